@@ -1,0 +1,101 @@
+package condition
+
+import (
+	"fmt"
+	"strings"
+)
+
+// SyntaxError says why a condition cannot be parsed.
+type SyntaxError struct {
+	Message string
+	Hint    string // general advice, for when there is no Rewrite
+	Rewrite string // a condition that parses and means what was intended; may be empty
+}
+
+func (e *SyntaxError) Error() string { return e.Message }
+
+// Parse parses a condition. One bad piece makes the whole of it unparsable.
+func Parse(text string) (Expr, *SyntaxError) {
+	expr, err := parse(text)
+	if err != nil {
+		err.Rewrite = rewrite(text)
+	}
+	return expr, err
+}
+
+func parse(text string) (Expr, *SyntaxError) {
+	if open := strings.Index(text, "{{"); open >= 0 && strings.Contains(text[open:], "}}") {
+		return nil, &SyntaxError{Message: "a condition cannot hold a template",
+			Hint: "write the name directly on the left; the right side is always literal, so compare two values in a function step"}
+	}
+	var expr Expr
+	for _, alternative := range split(strings.TrimSpace(text), "||") {
+		var group []Comparison
+		for _, piece := range split(alternative, "&&") {
+			c, err := parseComparison(strings.TrimSpace(piece))
+			if err != nil {
+				return nil, err
+			}
+			group = append(group, c)
+		}
+		expr = append(expr, group)
+	}
+	return expr, nil
+}
+
+func isSpace(b byte) bool { return b == ' ' || b >= '\t' && b <= '\r' }
+
+// split cuts text at each joiner that stands outside quotes with white space around it.
+func split(text, joiner string) []string {
+	var parts []string
+	var quote byte
+	start := 0
+	for i := 0; i < len(text); i++ {
+		switch end := i + len(joiner); {
+		case quote != 0:
+			if text[i] == quote {
+				quote = 0
+			}
+		case text[i] == '\'' || text[i] == '"':
+			quote = text[i]
+		case i > 0 && isSpace(text[i-1]) && strings.HasPrefix(text[i:], joiner) && (end == len(text) || isSpace(text[end])):
+			parts, start = append(parts, text[start:i]), end
+		}
+	}
+	return append(parts, text[start:])
+}
+
+func parseComparison(piece string) (Comparison, *SyntaxError) {
+	if piece == "" {
+		return Comparison{}, &SyntaxError{Message: "a comparison is missing", Hint: "put a comparison on both sides of each && and ||"}
+	}
+	if piece[0] == '(' {
+		return Comparison{}, &SyntaxError{Message: "a condition cannot group with parentheses",
+			Hint: "&& binds tighter than ||; spell out each alternative, or split the step in two"}
+	}
+	for start := 1; start < len(piece); start++ {
+		if !isSpace(piece[start-1]) {
+			continue
+		}
+		end := start
+		for end < len(piece) && !isSpace(piece[end]) {
+			end++
+		}
+		switch op := Operator(strings.ToLower(piece[start:end])); op {
+		case Equal, NotEqual, Less, LessEqual, Greater, GreaterEqual, Contains, ContainsCS, ContainsCI:
+			if end < len(piece) {
+				right := unquote(unquote(strings.TrimSpace(piece[end:]), '\''), '"')
+				return Comparison{Left: strings.TrimSpace(piece[:start]), Op: op, Right: right}, nil
+			}
+		}
+	}
+	return Comparison{}, &SyntaxError{Message: fmt.Sprintf("%q is not a comparison", piece),
+		Hint: "write NAME OPERATOR VALUE, with spaces around one of == != < <= > >= contains contains_ci"}
+}
+
+func unquote(text string, quote byte) string {
+	if len(text) >= 2 && text[0] == quote && text[len(text)-1] == quote {
+		return text[1 : len(text)-1]
+	}
+	return text
+}

@@ -1,0 +1,173 @@
+// Package event defines what a run reports. Every view and record is a fold of these events.
+//
+// The JSON names are the record format: add to them, and never change what one means.
+package event
+
+import "time"
+
+// Type says what happened.
+type Type string
+
+// The types, each with the fields that it sets besides Path.
+const (
+	RunStarted   Type = "run_started"   // Run; again at each resume
+	RunFinished  Type = "run_finished"  // Status, Output, Error, Vars, Paused, Response, DurationMS, Cause
+	StepStarted  Type = "step_started"  // Kind, Attempt
+	StepInput    Type = "step_input"    // Text: the rendered prompt or request
+	StepRetrying Type = "step_retrying" // Attempt (the failed one), Error, DurationMS (the pause)
+	// StepFinished sets Status and, as they apply, Output, Error, Reason, Attempt, DurationMS,
+	// Vars, Outputs, Chosen, Response, Hash, Token, Handled, Stopped and Reused.
+	StepFinished Type = "step_finished"
+	// Unhandled withdraws the Handled of a failure: its handlers turned out not to deal with it.
+	Unhandled Type = "unhandled"
+	Log       Type = "log"        // Text: one line
+	Warning   Type = "warning"    // Text; the summary repeats it
+	Notice    Type = "notice"     // Text; shown once, as it happens
+	Waiting   Type = "waiting"    // Text (what for), DurationMS
+	Progress  Type = "progress"   // Done, Failed, Total (0 if unknown)
+	Delta     Type = "delta"      // Text: more of a model's reply; empty drops what came before. Never recorded
+	ModelCall Type = "model_call" // Name (provider/model), Usage, DurationMS
+	ToolCall  Type = "tool_call"  // Name, Text (the arguments), Output or Error, DurationMS
+	// CallFinished records work inside a step that a resume must not repeat: Name, Hash, Output.
+	CallFinished Type = "call_finished"
+	// Forget voids what is recorded at and below Path, so that a resume does it again.
+	Forget Type = "forget"
+	// ApprovalAsked shows a gate's message as Text; Hash identifies what was shown.
+	ApprovalAsked Type = "approval_asked"
+	// ApprovalDecided answers a gate: Decision, Hash.
+	ApprovalDecided Type = "approval_decided"
+)
+
+// Status is the state of a step or a run.
+type Status string
+
+// The statuses. A run is Running, Succeeded, Failed, Paused or Cancelled.
+const (
+	Pending   Status = "pending"
+	Running   Status = "running"
+	Succeeded Status = "succeeded"
+	Failed    Status = "failed"
+	Skipped   Status = "skipped"
+	Blocked   Status = "blocked"
+	Cancelled Status = "cancelled"
+	Held      Status = "waiting" // the step paused the run
+	Paused    Status = "paused"
+)
+
+// Event is one thing that happened.
+type Event struct {
+	Seq  int64     `json:"seq"`
+	Time time.Time `json:"time"`
+	Type Type      `json:"type"`
+	Path string    `json:"path,omitempty"` // the step; see Child and Item. Empty for the run
+
+	Run        *Run              `json:"run,omitempty"`
+	Kind       string            `json:"kind,omitempty"`
+	Name       string            `json:"name,omitempty"`
+	Status     Status            `json:"status,omitempty"`
+	Attempt    int               `json:"attempt,omitempty"`
+	DurationMS int64             `json:"duration_ms,omitempty"`
+	Text       string            `json:"text,omitempty"`
+	Output     string            `json:"output,omitempty"`
+	Error      string            `json:"error,omitempty"`
+	Reason     string            `json:"reason,omitempty"`
+	Cause      string            `json:"cause,omitempty"` // the path of the first real failure
+	Vars       map[string]string `json:"variables,omitempty"`
+	Outputs    map[string]string `json:"outputs,omitempty"` // further outputs, by what follows the step's name
+	Chosen     []string          `json:"chosen,omitempty"`
+	Response   *Response         `json:"response,omitempty"`
+	Usage      *Usage            `json:"usage,omitempty"`
+	Paused     *Pause            `json:"paused,omitempty"`
+	Decision   *Decision         `json:"decision,omitempty"`
+	Done       int               `json:"done,omitempty"`
+	Failed     int               `json:"failed,omitempty"`
+	Total      int               `json:"total,omitempty"`
+
+	Hash    string `json:"hash,omitempty"`  // of the definition and all that went in
+	Token   string `json:"token,omitempty"` // tells this execution from any other of the same step
+	Handled bool   `json:"handled,omitempty"`
+	Stopped bool   `json:"stopped,omitempty"` // a stop action inside the step ended its workflow
+	Reused  bool   `json:"reused,omitempty"`  // taken from the record, not run again
+
+	Secrets []Secrets `json:"secrets,omitempty"`
+}
+
+// Run describes a run as it starts.
+type Run struct {
+	ID       string     `json:"id"`
+	Workflow string     `json:"workflow"`
+	File     string     `json:"file,omitempty"`
+	Trigger  string     `json:"trigger,omitempty"`
+	Steps    []Declared `json:"steps,omitempty"` // the top level, in file order
+	Mock     bool       `json:"mock,omitempty"`
+	Resumed  bool       `json:"resumed,omitempty"`
+	Batch    bool       `json:"batch,omitempty"` // the steps run once a row, under Item("", row)
+}
+
+// Declared is a step before it runs.
+type Declared struct {
+	Name       string `json:"name"`
+	Kind       string `json:"kind"`
+	Line       int    `json:"line,omitempty"`
+	Idempotent bool   `json:"idempotent,omitempty"`
+}
+
+// Response is what a response step gives besides its body.
+type Response struct {
+	Status  int               `json:"status"`
+	Headers map[string]string `json:"headers,omitempty"`
+}
+
+// The reasons for a Pause.
+const (
+	ForApproval = "approval"
+	ForBudget   = "budget"
+	ForSample   = "sample"
+)
+
+// Pause says why a run stopped short of its end. As an error, it pauses the step that returns it.
+type Pause struct {
+	Reason string `json:"reason"`
+	Step   string `json:"step,omitempty"`
+	Detail string `json:"-"`
+}
+
+func (p *Pause) Error() string {
+	if p.Detail != "" {
+		return p.Detail
+	}
+	return "paused for " + p.Reason
+}
+
+// Decision answers an approval gate.
+type Decision struct {
+	Approved bool   `json:"approved"`
+	By       string `json:"by,omitempty"`
+	Comment  string `json:"comment,omitempty"`
+}
+
+// Usage is what model calls used.
+type Usage struct {
+	Input    int64   `json:"input"` // tokens, cached ones included
+	Output   int64   `json:"output"`
+	Cached   int64   `json:"cached,omitempty"`
+	CostUSD  float64 `json:"cost_usd"`           // of the calls whose price is known
+	Unpriced bool    `json:"unpriced,omitempty"` // some call's price is not known
+}
+
+// Add adds other to u.
+func (u *Usage) Add(other Usage) {
+	u.Input += other.Input
+	u.Output += other.Output
+	u.Cached += other.Cached
+	u.CostUSD += other.CostUSD
+	u.Unpriced = u.Unpriced || other.Unpriced
+}
+
+// Cost returns the cost in US dollars, or nil if it is not known.
+func (u Usage) Cost() *float64 {
+	if u.Unpriced {
+		return nil
+	}
+	return &u.CostUSD
+}

@@ -1,0 +1,43 @@
+package event
+
+import (
+	"strconv"
+	"strings"
+)
+
+// A path names a step or an item wherever it runs: "each[3]/one" is the step one in item 3 of the
+// step each. A backslash escapes "/", "[" and itself in a name, so no two paths are alike.
+
+// Child returns the path of the step called name inside parent, which is empty at the top level.
+func Child(parent, name string) string {
+	if strings.ContainsAny(name, `/[\`) {
+		name = strings.NewReplacer(`\`, `\\`, "/", `\/`, "[", `\[`).Replace(name)
+	}
+	if parent == "" {
+		return name
+	}
+	return parent + "/" + name
+}
+
+// Item returns the path of an item or round of parent.
+func Item(parent string, index int) string { return parent + "[" + strconv.Itoa(index) + "]" }
+
+// Parent returns the path that path is a Child or Item of, and "" at the top level.
+func Parent(path string) string {
+	last := 0
+	for i := 0; i < len(path); i++ {
+		switch path[i] {
+		case '\\':
+			i++
+		case '/', '[':
+			last = i
+		}
+	}
+	return path[:last]
+}
+
+// Within reports whether path is root or lies below it.
+func Within(path, root string) bool {
+	rest, ok := strings.CutPrefix(path, root)
+	return ok && (root == "" || rest == "" || rest[0] == '/' || rest[0] == '[')
+}

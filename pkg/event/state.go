@@ -1,0 +1,179 @@
+package event
+
+import (
+	"slices"
+	"time"
+)
+
+// State is the fold of a run's events. The zero value is ready for Apply.
+type State struct {
+	// Brief drops nested work once it has gone well, so that memory follows what is running.
+	Brief bool
+
+	Run      Run
+	Status   Status
+	Started  time.Time // of the latest start or resume
+	Finished *Event    // the RunFinished event; nil while running
+	Usage    Usage     // of all starts and resumes
+	Progress Count     // of a batch
+	Steps    []*Step   // the top level in file order, or a batch's rows
+	Warnings []*Event
+
+	byPath map[string]*Step
+}
+
+// Count is how far a loop or batch has come.
+type Count struct{ Done, Failed, Total int }
+
+// Step is the state of a step, or of an item or round of one.
+type Step struct {
+	Path     string
+	Parent   *Step
+	Children []*Step
+	Kind     string
+	Line     int
+
+	Status     Status
+	Started    time.Time
+	DurationMS int64
+	Attempts   int
+	Output     string
+	Error      string
+	Reason     string
+	Handled    bool
+	Reused     bool
+	Usage      Usage // its children's included
+	Progress   Count
+	Latest     string // the last line of its log, or what it waits for
+}
+
+// Step returns the step at a path, or nil.
+func (s *State) Step(path string) *Step { return s.byPath[path] }
+
+func (s *State) ensure(path string) *Step {
+	if step := s.byPath[path]; step != nil {
+		return step
+	}
+	if s.byPath == nil {
+		s.byPath = map[string]*Step{}
+	}
+	step := &Step{Path: path, Status: Pending}
+	s.byPath[path] = step
+	if parent := Parent(path); parent != "" {
+		step.Parent = s.ensure(parent)
+		step.Parent.Children = append(step.Parent.Children, step)
+	} else {
+		s.Steps = append(s.Steps, step)
+	}
+	return step
+}
+
+func (s *State) forget(steps []*Step) {
+	for _, step := range steps {
+		delete(s.byPath, step.Path)
+		s.forget(step.Children)
+	}
+}
+
+// Apply folds in one event. It is a Sink.
+func (s *State) Apply(e *Event) error {
+	switch e.Type {
+	case RunStarted:
+		s.start(e)
+	case RunFinished:
+		s.Status, s.Finished = e.Status, e
+	case Warning:
+		s.Warnings = append(s.Warnings, e)
+	case ModelCall:
+		s.Usage.Add(*e.Usage)
+		for step := s.byPath[e.Path]; step != nil; step = step.Parent {
+			step.Usage.Add(*e.Usage)
+		}
+	case StepStarted:
+		step := s.ensure(e.Path)
+		if step.Status != Running {
+			step.Started = e.Time
+		}
+		step.Status, step.Kind, step.Attempts = Running, e.Kind, max(e.Attempt, 1)
+		step.Output, step.Error, step.Reason, step.Latest = "", "", "", ""
+	case StepFinished:
+		s.finish(e)
+	default:
+		s.annotate(e)
+	}
+	return nil
+}
+
+func (s *State) start(e *Event) {
+	s.Run, s.Status, s.Started, s.Finished, s.Warnings = *e.Run, Running, e.Time, nil, nil
+	if e.Run.Batch {
+		return
+	}
+	earlier := s.Steps
+	s.Steps = make([]*Step, 0, len(e.Run.Steps))
+	for _, step := range earlier {
+		delete(s.byPath, step.Path)
+	}
+	for _, declared := range e.Run.Steps {
+		step := s.ensure(Child("", declared.Name))
+		step.Kind, step.Line = declared.Kind, declared.Line
+	}
+	// A resumed run reports every step again, but not what ran inside one that it reuses.
+	for _, old := range earlier {
+		if step := s.byPath[old.Path]; step != nil {
+			step.Usage, step.Children, step.Started = old.Usage, old.Children, old.Started
+			for _, child := range step.Children {
+				child.Parent = step
+			}
+		}
+	}
+}
+
+func (s *State) finish(e *Event) {
+	step := s.ensure(e.Path)
+	step.Status, step.DurationMS, step.Attempts = e.Status, e.DurationMS, e.Attempt
+	step.Output, step.Error, step.Reason = e.Output, e.Error, e.Reason
+	step.Handled, step.Reused = e.Handled, e.Reused
+	if !s.Brief || e.Status != Succeeded && e.Status != Skipped {
+		return
+	}
+	s.forget(step.Children)
+	step.Children = nil
+	siblings := &s.Steps
+	if step.Parent != nil {
+		siblings = &step.Parent.Children
+	} else if !s.Run.Batch {
+		return
+	}
+	delete(s.byPath, step.Path)
+	// Searched from the end, where running work is: failures gather at the front.
+	for i, sibling := range slices.Backward(*siblings) {
+		if sibling == step {
+			*siblings = slices.Delete(*siblings, i, i+1)
+			break
+		}
+	}
+}
+
+func (s *State) annotate(e *Event) {
+	count := Count{e.Done, e.Failed, e.Total}
+	if e.Type == Progress && e.Path == "" {
+		s.Progress = count
+	}
+	step := s.byPath[e.Path]
+	if step == nil {
+		return
+	}
+	switch e.Type {
+	case Progress:
+		step.Progress = count
+	case Unhandled:
+		step.Handled = false
+	case Log, Waiting:
+		step.Latest = e.Text
+	case ToolCall:
+		step.Latest = e.Name + " " + e.Text
+	case StepRetrying:
+		step.Latest = "retrying: " + e.Error
+	}
+}

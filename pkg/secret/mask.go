@@ -1,0 +1,121 @@
+package secret
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// Mask stands where a secret was.
+const Mask = "***"
+
+// Mark says which secret a Mask replaced. It is kept beside the text, not in it, so that no
+// output can pose as a mark and have a resumed run put a real secret there.
+type Mark struct {
+	At   int    `json:"at"` // the byte offset of the Mask in the masked text
+	Name string `json:"name"`
+	Form string `json:"form"`           // which spelling
+	Skip int    `json:"skip,omitempty"` // leading bytes that the mark before this one covers
+}
+
+type match struct {
+	start, end int
+	needle
+}
+
+// find returns the matches in order, leaving out those that lie inside another.
+func (s *Set) find(text string) []match {
+	var all []match
+	for _, n := range s.all() {
+		for at := 0; ; at += len(n.text) {
+			i := strings.Index(text[at:], n.text)
+			if i < 0 {
+				break
+			}
+			at += i
+			all = append(all, match{at, at + len(n.text), n})
+		}
+	}
+	slices.SortStableFunc(all, func(a, b match) int { return cmp.Or(a.start-b.start, b.end-a.end) })
+	covered := 0
+	return slices.DeleteFunc(all, func(m match) bool {
+		inside := m.end <= covered
+		covered = max(covered, m.end)
+		return inside
+	})
+}
+
+// Hide masks every secret in text, and returns the marks that Restore needs.
+func (s *Set) Hide(text string) (string, []Mark) {
+	matches := s.find(text)
+	if len(matches) == 0 {
+		return text, nil
+	}
+	var b strings.Builder
+	marks := make([]Mark, len(matches))
+	done := 0
+	for i, m := range matches {
+		b.WriteString(text[done:max(done, m.start)])
+		marks[i] = Mark{At: b.Len(), Name: m.name, Form: m.form, Skip: max(0, done-m.start)}
+		b.WriteString(Mask)
+		done = m.end
+	}
+	b.WriteString(text[done:])
+	return b.String(), marks
+}
+
+// Masked is Hide without the marks.
+func (s *Set) Masked(text string) string {
+	text, _ = s.Hide(text)
+	return text
+}
+
+// MissingError reports a secret that a record names and the set lacks.
+type MissingError struct{ Name string }
+
+func (e *MissingError) Error() string {
+	return fmt.Sprintf("the run used the secret %s, which is not set", e.Name)
+}
+
+// Restore undoes Hide with the values that the set holds now.
+func (s *Set) Restore(text string, marks []Mark) (string, error) {
+	needles := s.all()
+	var b strings.Builder
+	done := 0
+	for _, m := range marks {
+		i := slices.IndexFunc(needles, func(n needle) bool { return n.name == m.Name && n.form == m.Form })
+		if i < 0 {
+			return "", &MissingError{m.Name}
+		}
+		if m.At < done || m.At+len(Mask) > len(text) || m.Skip < 0 || m.Skip > len(needles[i].text) {
+			return "", fmt.Errorf("the record of the secret %s does not fit its text", m.Name)
+		}
+		b.WriteString(text[done:m.At])
+		b.WriteString(needles[i].text[m.Skip:])
+		done = m.At + len(Mask)
+	}
+	b.WriteString(text[done:])
+	return b.String(), nil
+}
+
+// Cut returns how much of a stream's text can be masked and shown now. The rest may be the start
+// of a secret that the next write completes.
+func (s *Set) Cut(text string) int {
+	cut := len(text)
+	for _, n := range s.all() {
+		for at := max(0, len(text)-len(n.text)+1); at < cut; at++ {
+			if strings.HasPrefix(n.text, text[at:]) {
+				cut = at
+			}
+		}
+	}
+	if cut < len(text) {
+		for _, m := range slices.Backward(s.find(text)) {
+			if m.start < cut && cut < m.end {
+				cut = m.start
+			}
+		}
+	}
+	return cut
+}

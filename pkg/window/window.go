@@ -1,0 +1,70 @@
+// Package window is the ordered, bounded map behind every loop and batch.
+package window
+
+import (
+	"context"
+	"iter"
+	"sync"
+)
+
+// Map runs work on each item, at most limit at once, starting the next item as soon as any ends.
+// It passes the results to emit in input order, one call at a time.
+//
+// ahead bounds how many items may be started but not yet emitted, and with that the memory that
+// one slow item can pin; 0 is no bound. The first error of work or emit cancels the rest and is
+// returned once all work has ended.
+func Map[In, Out any](ctx context.Context, items iter.Seq[In], limit, ahead int,
+	work func(ctx context.Context, index int, item In) (Out, error), emit func(index int, out Out) error) error {
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	var (
+		mu            sync.Mutex
+		wg            sync.WaitGroup
+		changed       = sync.NewCond(&mu)
+		held          = map[int]Out{}
+		running, next int
+		failure       error
+	)
+	run := func(index int, item In) {
+		out, err := work(ctx, index, item)
+		mu.Lock()
+		defer mu.Unlock()
+		defer changed.Signal()
+		running--
+		if err == nil {
+			held[index] = out
+		}
+		for out, ok := held[next]; ok && err == nil && failure == nil; out, ok = held[next] {
+			delete(held, next)
+			err = emit(next, out)
+			next++
+		}
+		if err != nil && failure == nil {
+			failure = err
+			cancel(err)
+		}
+	}
+	index, cut := 0, false
+	for item := range items {
+		mu.Lock()
+		for failure == nil && (running >= limit || ahead > 0 && index-next >= ahead) {
+			changed.Wait()
+		}
+		running++
+		mu.Unlock()
+		if cut = ctx.Err() != nil; cut {
+			break
+		}
+		if i := index; limit == 1 {
+			run(i, item)
+		} else {
+			wg.Go(func() { run(i, item) })
+		}
+		index++
+	}
+	wg.Wait()
+	if failure == nil && cut {
+		return context.Cause(ctx)
+	}
+	return failure
+}
