@@ -1,0 +1,55 @@
+package workflow
+
+// Approval is a gate before a step's body.
+type Approval struct {
+	Place
+	Enabled    bool          `key:"enabled" is:"required" doc:"Set to false, there is no gate"`
+	Message    Template      `key:"approval_message" doc:"What the approver is shown"`
+	Approvers  []Name        `key:"approvers" doc:"Who should answer; shown, not enforced"`
+	Timeout    int64         `key:"timeout" min:"1" doc:"Seconds until the gate expires; it never does unless set"`
+	Reviewable []*Reviewable `key:"reviewable_actions" is:"hosted" doc:"Lists that the approver may edit"`
+}
+
+// Gated reports whether the body has a gate that is on.
+func (b *Body) Gated() bool { return b.Approval != nil && b.Approval.Enabled }
+
+// DecisionVariables returns the variables that get a gate's decision, comment and count of
+// approved items: each under a shared name and under one of the step's own.
+func DecisionVariables(step string) (decision, comment, count []string) {
+	return []string{"approval_decision", step + "_approval_decision"},
+		[]string{"approval_comment", step + "_approval_comment"},
+		[]string{"approval_approved_count", step + "_approved_count"}
+}
+
+func (a *Approval) describe(u *Uses) {
+	if a == nil || !a.Enabled {
+		return
+	}
+	u.Read(a.Message)
+	decision, comment, count := DecisionVariables(u.Step)
+	u.Write(decision...)
+	u.Write(comment...)
+	u.Write(count...)
+	for _, group := range a.Reviewable {
+		u.Write(group.OutputVar)
+		u.NeedHost("reviewable_actions", a.KeyAt("reviewable_actions"))
+	}
+}
+
+// Reviewable is a list that an approver edits in the hosted service.
+type Reviewable struct {
+	Name      string    `key:"name" is:"required" doc:"The group's name"`
+	Title     string    `key:"title" doc:"Its heading"`
+	SourceVar string    `key:"source_var" is:"required" doc:"Holds the path of the offered JSON array"`
+	OutputVar string    `key:"output_var" is:"required" doc:"Gets the path of the approved one"`
+	KeyField  string    `key:"key_field" doc:"The field that identifies a row"`
+	Columns   []*Column `key:"columns" doc:"What is shown of a row"`
+}
+
+// Column is a column of a Reviewable.
+type Column struct {
+	Key      string `key:"key" is:"required" doc:"The row's field"`
+	Label    string `key:"label" doc:"The heading"`
+	Type     string `key:"type" default:"string" doc:"string, number or readonly"`
+	Editable bool   `key:"editable" doc:"The approver may change it"`
+}

@@ -1,0 +1,24 @@
+package workflow
+
+import (
+	"braidrun/pkg/diag"
+	"braidrun/pkg/template"
+)
+
+// FunctionLanguage is the Language of a function step's Reading.
+const FunctionLanguage = "function"
+
+// Function is the body of an async JavaScript function.
+type Function struct{ Template }
+
+// Set implements Scalar.
+func (f *Function) Set(text string, pos diag.Pos, r diag.Reporter) {
+	if f.parse(text, template.Function, pos, r); f.Blank() {
+		r.Errorf(pos, diag.BadValue, "the function is empty").Fix("write JavaScript that returns the output")
+	}
+}
+
+// Describe implements Kind.
+func (f *Function) Describe(u *Uses) {
+	u.Texts = append(u.Texts, Reading{Template: f.Template, Language: FunctionLanguage})
+}

@@ -1,0 +1,52 @@
+package workflow
+
+import (
+	"regexp"
+	"time"
+
+	"github.com/dlclark/regexp2/v2"
+
+	"braidrun/pkg/diag"
+)
+
+// matchLimit ends a backtracking match that would otherwise run for years.
+const matchLimit = 5 * time.Second
+
+// Pattern is a regular expression. It runs in linear time unless it needs lookaround or backreferences.
+type Pattern struct {
+	Name
+	linear       *regexp.Regexp
+	backtracking *regexp2.Regexp
+}
+
+// Set implements Scalar.
+func (p *Pattern) Set(text string, pos diag.Pos, r diag.Reporter) {
+	p.Name = Name{text, pos}
+	var err error
+	if p.linear, err = regexp.Compile(text); err == nil {
+		return
+	}
+	// RE2 mode keeps \w and \d to ASCII, as in the other engine.
+	if p.backtracking, err = regexp2.Compile(text, regexp2.RE2); err != nil {
+		r.Errorf(pos, diag.BadValue, "bad pattern: %v", err)
+		return
+	}
+	p.backtracking.MatchTimeout = matchLimit
+}
+
+// Find returns group 1 of the first match, or all of the match if the pattern has no group.
+func (p *Pattern) Find(text string) (value string, found bool, err error) {
+	if p.linear != nil {
+		groups := p.linear.FindStringSubmatch(text)
+		if groups == nil {
+			return "", false, nil
+		}
+		return groups[min(1, len(groups)-1)], true, nil
+	}
+	match, err := p.backtracking.FindStringMatch(text)
+	if match == nil || err != nil {
+		return "", false, err
+	}
+	groups := match.Groups()
+	return groups[min(1, len(groups)-1)].String(), true, nil
+}
