@@ -1,0 +1,66 @@
+package parser
+
+import (
+	"gopkg.in/yaml.v3"
+
+	"braidrun/pkg/diag"
+)
+
+// The limits on one file, besides its size.
+const (
+	maxSteps = 100_000
+	maxDepth = 200
+	// Aliases may add aliasFloor nodes, and aliasFactor more for each node that is written.
+	aliasFloor    = 100_000
+	aliasFactor   = 20
+	maxAliasBytes = 256 << 20
+)
+
+// weight is the size of a node with its aliases expanded.
+type weight struct{ nodes, bytes, depth int }
+
+type scale struct {
+	r        diag.Reporter
+	anchored map[*yaml.Node]weight
+	written  int
+	added    weight
+}
+
+// withinLimits reports a tree that would be too deep or too large once its aliases are followed.
+func withinLimits(root *yaml.Node, r diag.Reporter) bool {
+	_, ok := (&scale{r: r, anchored: map[*yaml.Node]weight{}}).weigh(root, 0)
+	return ok
+}
+
+func (s *scale) weigh(n *yaml.Node, depth int) (weight, bool) {
+	s.written++
+	total := weight{nodes: 1, bytes: len(n.Value)}
+	if n.Kind == yaml.AliasNode {
+		var finished bool
+		if total, finished = s.anchored[n.Alias]; !finished {
+			s.r.Errorf(position(n), diag.Limit, "the alias *%s stands inside its own anchor", n.Value)
+			return total, false
+		}
+		s.added.nodes += total.nodes
+		s.added.bytes += total.bytes
+		if s.added.nodes > aliasFloor+aliasFactor*s.written || s.added.bytes > maxAliasBytes {
+			s.r.Errorf(position(n), diag.Limit, "aliases expand to more than the limit of %d times the file", aliasFactor).Fix("use a loop or a sub-workflow for the repeated part")
+			return total, false
+		}
+	}
+	if depth+total.depth > maxDepth {
+		s.r.Errorf(position(n), diag.Limit, "nested deeper than the limit of %d levels", maxDepth)
+		return total, false
+	}
+	for _, child := range n.Content {
+		w, ok := s.weigh(child, depth+1)
+		if !ok {
+			return total, false
+		}
+		total = weight{total.nodes + w.nodes, total.bytes + w.bytes, max(total.depth, w.depth+1)}
+	}
+	if n.Anchor != "" {
+		s.anchored[n] = total
+	}
+	return total, true
+}
