@@ -1,0 +1,38 @@
+//go:build unix && !linux
+
+package proc
+
+import (
+	"syscall"
+
+	"golang.org/x/sys/unix"
+)
+
+func pipe() (ends [2]int, err error) {
+	syscall.ForkLock.RLock()
+	defer syscall.ForkLock.RUnlock()
+	if err = unix.Pipe(ends[:]); err == nil {
+		unix.CloseOnExec(ends[0])
+		unix.CloseOnExec(ends[1])
+	}
+	return ends, err
+}
+
+func forkExec(path string, argv []string, attr *syscall.ProcAttr) (leader, error) {
+	ends, err := pipe()
+	if err != nil {
+		return leader{}, err
+	}
+	attr.Sys = &syscall.SysProcAttr{Setsid: true}
+	pid, err := syscall.ForkExec(path, argv, attr)
+	if err != nil {
+		closeFD(ends[0])
+		closeFD(ends[1])
+		return leader{}, err
+	}
+	return awaited(pid, ends), nil
+}
+
+func sessionAlive(session int) bool { return unix.Kill(-session, 0) == nil }
+
+func signalSession(session int, signal syscall.Signal) { _ = unix.Kill(-session, signal) }
