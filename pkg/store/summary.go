@@ -1,0 +1,162 @@
+package store
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"runtime"
+	"slices"
+	"sync"
+	"time"
+
+	"braidrun/pkg/event"
+)
+
+// The statuses that only a record can have.
+const (
+	Dead       event.Status = "dead"       // its process ended before the run did
+	Unreadable event.Status = "unreadable" // see Summary.Err
+)
+
+// Summary is what a list shows of a run. A run that is recorded but has not started is event.Pending.
+type Summary struct {
+	Record `json:"-"`
+	Err    error `json:"-"`
+
+	Workflow   string       `json:"workflow"`
+	Trigger    string       `json:"trigger,omitempty"`
+	Status     event.Status `json:"status"`
+	Paused     *event.Pause `json:"paused,omitempty"`
+	Started    time.Time    `json:"started"`     // the latest start or resume
+	DurationMS int64        `json:"duration_ms"` // since Started
+	Usage      event.Usage  `json:"usage"`       // of all starts and resumes
+}
+
+func (s *Summary) apply(e *event.Event) {
+	switch e.Type {
+	case event.RunStarted:
+		s.Workflow, s.Trigger = e.Run.Workflow, e.Run.Trigger
+		s.Status, s.Paused, s.Started, s.DurationMS = event.Running, nil, e.Time, 0
+	case event.RunFinished:
+		s.Status, s.Paused, s.DurationMS = e.Status, e.Paused, e.DurationMS
+	case event.ModelCall:
+		s.Usage.Add(*e.Usage)
+	}
+}
+
+// Summary sums up the run as it is now.
+func (r Record) Summary() (Summary, error) {
+	file, err := os.Open(r.journal())
+	if err != nil {
+		return Summary{}, err
+	}
+	defer file.Close()
+	s, size, err := r.summarize(file)
+	if err != nil || s.Status != event.Running {
+		return s, err
+	}
+	free, err := tryLock(file, false)
+	if err != nil || !free {
+		s.DurationMS = time.Since(s.Started).Milliseconds()
+		return s, err
+	}
+	if err := unlock(file); err != nil {
+		return s, err
+	}
+	info, err := file.Stat()
+	if err != nil {
+		return s, err
+	}
+	// The run may have ended between the scan and the test of its lock.
+	if info.Size() != size {
+		if again, grown, err := r.summarize(file); err != nil || grown != size {
+			return again, err
+		}
+	}
+	s.Status, s.DurationMS = Dead, max(0, info.ModTime().Sub(s.Started).Milliseconds())
+	return s, nil
+}
+
+// Live reports whether some process has the record open for writing.
+func (r Record) Live() (bool, error) {
+	file, err := os.Open(r.journal())
+	if err != nil {
+		return false, err
+	}
+	defer file.Close()
+	free, err := tryLock(file, false)
+	if free {
+		return false, unlock(file)
+	}
+	return err == nil, err
+}
+
+// summarize returns the summary and the size of the whole lines. A closed journal ends with its
+// summary, so only that of a live or dead run is read through.
+func (r Record) summarize(file *os.File) (Summary, int64, error) {
+	info, err := file.Stat()
+	if err != nil {
+		return Summary{}, 0, err
+	}
+	tail := make([]byte, min(info.Size(), 1024))
+	if _, err := file.ReadAt(tail, info.Size()-int64(len(tail))); err != nil && !errors.Is(err, io.EOF) {
+		return Summary{}, 0, err
+	}
+	if tail, whole := bytes.CutSuffix(tail, []byte("\n")); whole {
+		var last entry
+		at := bytes.LastIndexByte(tail, '\n')
+		if at >= 0 && json.Unmarshal(tail[at:], &last) == nil && last.Summary != nil && last.Version <= Version {
+			last.Summary.Record = r
+			return *last.Summary, info.Size(), nil
+		}
+	}
+	s := Summary{Record: r, Status: event.Pending, Started: info.ModTime().UTC()}
+	size, err := r.scan(file, summed, func(line entry, _ int) error {
+		s.apply(line.Event)
+		return nil
+	})
+	return s, size, err
+}
+
+// summed reports whether a line may matter to a summary. Inside a JSON string a quote is escaped,
+// so users' text seldom passes, and costs only time when it does.
+func summed(line []byte) bool {
+	return bytes.Contains(line, []byte(`"run_`)) || bytes.Contains(line, []byte(`"model_call"`)) ||
+		bytes.Contains(line, []byte(`"braidrun_record"`))
+}
+
+// List sums up every run, the latest first. One that cannot be read is listed as Unreadable.
+func List(stateDir string) ([]Summary, error) {
+	all, err := records(stateDir, "")
+	if err != nil {
+		return nil, err
+	}
+	list := make([]Summary, len(all))
+	var readers sync.WaitGroup
+	count := min(runtime.GOMAXPROCS(0), 8)
+	for first := range count {
+		readers.Go(func() {
+			for i := first; i < len(all); i += count {
+				s, err := all[i].Summary()
+				if err != nil {
+					s = Summary{Record: all[i], Status: Unreadable, Err: err}
+					if info, err := os.Stat(all[i].journal()); err == nil {
+						s.Started = info.ModTime().UTC()
+					}
+				}
+				list[i] = s
+			}
+		})
+	}
+	readers.Wait()
+	// A folder that holds no journal of ours is the user's: it is not listed, so it is never pruned.
+	list = slices.DeleteFunc(list, func(s Summary) bool {
+		return errors.Is(s.Err, fs.ErrNotExist) || errors.Is(s.Err, errForeign)
+	})
+	slices.SortFunc(list, func(a, b Summary) int { return cmp.Or(b.Started.Compare(a.Started), cmp.Compare(b.ID, a.ID)) })
+	return list, nil
+}
