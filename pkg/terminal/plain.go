@@ -1,0 +1,108 @@
+package terminal
+
+import (
+	"strconv"
+	"strings"
+	"time"
+
+	"braidrun/pkg/event"
+)
+
+// progressPause is the least time between two lines that count the same loop's items.
+const progressPause = 5 * time.Second
+
+// label starts each line about a step, so that parallel steps can be told apart.
+func (v *View) label(path string) string {
+	if path == "" {
+		return ""
+	}
+	return "[" + Clean(v.name(path)) + "] "
+}
+
+// name is a path as people read it: a batch's "[3]/one" is "row 3/one".
+func (v *View) name(path string) string {
+	if rest, ok := strings.CutPrefix(path, "["); ok {
+		return "row " + strings.Replace(rest, "]", "", 1)
+	}
+	return path
+}
+
+// narrate writes an event as whole lines. Work inside loops and batches is counted, not listed.
+func (v *View) narrate(e *event.Event, step *event.Step) {
+	if v.options.Quiet && (e.Type != event.StepFinished || e.Status != event.Failed || e.Handled) {
+		return
+	}
+	say := func(text string) { v.printLines(v.label(e.Path), normal, text) }
+	switch e.Type {
+	case event.Log:
+		v.printLines(v.label(e.Path)+"| ", normal, e.Text)
+	case event.StepStarted:
+		if e.Attempt > 1 {
+			say("started, attempt " + strconv.Itoa(e.Attempt))
+		} else if !repeated(e.Path) {
+			say("started")
+		}
+	case event.StepRetrying:
+		say("attempt " + strconv.Itoa(e.Attempt) + " failed, retrying in " + milliseconds(e.DurationMS) + ": " + e.Error)
+	case event.Waiting:
+		if e.DurationMS > 0 {
+			say(waitingFor(e.Text) + " (" + milliseconds(e.DurationMS) + ")")
+		} else {
+			say(waitingFor(e.Text))
+		}
+	case event.ToolCall:
+		say(Clean(join(": ", "tool "+e.Name+" "+head(e.Text, 200), head(e.Error, 200))))
+	case event.ApprovalDecided:
+		say(decided(e.Decision))
+	case event.Progress:
+		if m := &v.running.find(e.Path).meter; e.Time.Sub(m.printed) >= progressPause || e.Done == e.Total && e.Total > 0 && !repeated(e.Path) && e.Path != "" {
+			m.printed = e.Time
+			say(join(", ", m.count(), m.rate(e.Time), m.left(e.Time)))
+		}
+	case event.StepFinished:
+		if text := v.ending(e, step); text != "" {
+			say(text)
+		}
+	}
+}
+
+// repeated reports whether a path is an item, or lies inside one.
+func repeated(path string) bool {
+	for ; path != ""; path = event.Parent(path) {
+		if isItem(path) {
+			return true
+		}
+	}
+	return false
+}
+
+func (v *View) ending(e *event.Event, step *event.Step) string {
+	if e.Status == event.Failed {
+		return "failed after " + milliseconds(e.DurationMS) + ": " + e.Error
+	}
+	switch {
+	case repeated(e.Path):
+		return ""
+	case e.Status == event.Succeeded && e.Reused:
+		return "reused from the record"
+	case e.Status == event.Succeeded && step != nil:
+		return join(", ", "done in "+milliseconds(e.DurationMS), Spend(step.Usage))
+	case e.Status == event.Succeeded:
+		return "done in " + milliseconds(e.DurationMS)
+	case event.Parent(e.Path) == "":
+		return "" // the summary says why
+	}
+	return join(": ", string(e.Status), e.Reason)
+}
+
+func decided(d *event.Decision) string {
+	text := "rejected"
+	if d.Approved {
+		text = "approved"
+	}
+	return join(": ", join(" by ", text, d.By), d.Comment)
+}
+
+func (v *View) printWarning(path, text string) {
+	v.printLines(v.colours.paint(yellow, "warning:")+" "+v.label(path), normal, text)
+}
