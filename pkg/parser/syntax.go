@@ -50,7 +50,9 @@ func reportSyntax(src *diag.Source, r diag.Reporter, err error) {
 	text := src.Line(line)
 	indent := len(text) - len(strings.TrimLeft(text, " \t"))
 	at := func(offset int) diag.Pos { return src.At(src.Offset(diag.Pos{Line: line, Col: 1}) + offset) }
-	report := func(offset int, message, hint string) { r.Errorf(at(offset), diag.Syntax, "%s", message).Fix("%s", hint) }
+	report := func(offset int, message, hint string) {
+		r.Errorf(at(offset), diag.Syntax, "%s", message).Fix("%s", hint)
+	}
 	bare := regexp.MustCompile(`(?:^\s*-|:)\s+(\{\{)`).FindStringSubmatchIndex(text)
 	switch tab := strings.IndexByte(text[:indent], '\t'); {
 	case tab >= 0:

@@ -1,5 +1,7 @@
 package workflow
 
+import "slices"
+
 // Approval is a gate before a step's body.
 type Approval struct {
 	Place
@@ -27,9 +29,9 @@ func (a *Approval) describe(u *Uses) {
 	}
 	u.Read(a.Message)
 	decision, comment, count := DecisionVariables(u.Step)
-	u.Write(decision...)
-	u.Write(comment...)
-	u.Write(count...)
+	all := slices.Concat(decision, comment, count)
+	u.Write(all...)
+	u.Locals = append(u.Locals, all...)
 	for _, group := range a.Reviewable {
 		u.Write(group.OutputVar)
 		u.NeedHost("reviewable_actions", a.KeyAt("reviewable_actions"))

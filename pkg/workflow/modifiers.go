@@ -1,6 +1,7 @@
 package workflow
 
 import (
+	"slices"
 	"strings"
 	"time"
 
@@ -65,9 +66,14 @@ type Aggregate struct {
 }
 
 func (a *Aggregate) describe(u *Uses) {
-	if a != nil {
-		u.Read(a.Sources...)
-		u.Write(a.OutputVariable.Text)
+	if a == nil {
+		return
+	}
+	name := a.OutputVariable.Text
+	u.Read(a.Sources...)
+	u.Write(name)
+	if !slices.ContainsFunc(a.Sources, func(t Template) bool { return strings.Contains(t.Source, name) }) {
+		u.Locals = append(u.Locals, name)
 	}
 }
 

@@ -45,7 +45,7 @@ type Transition struct {
 func (s *State) Check(r diag.Reporter) {
 	events := []string{s.AutoEvent}
 	if s.Body != nil {
-		s.Step = &Step{Name: s.Name, Body: s.Body.Body}
+		s.Step = &Step{Name: s.Name, Body: s.Body.Body, Unnamed: true}
 		events = []string{s.SuccessEvent, s.FailureEvent}
 	}
 	checkStateActions(r, s.OnEnter)

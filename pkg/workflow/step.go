@@ -29,6 +29,9 @@ type Step struct {
 	Body
 	OnSuccess []*Action `key:"on_success" doc:"Actions when the step succeeds"`
 	OnFailure []*Action `key:"on_failure" doc:"Actions when the step fails. The steps that they choose are its handlers"`
+
+	// Unnamed is set for a state's step, which references reach only through its state machine.
+	Unnamed bool
 }
 
 // Check adds the rules for actions to those of the body.

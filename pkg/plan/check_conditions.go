@@ -1,0 +1,53 @@
+package plan
+
+import (
+	"slices"
+	"strings"
+
+	"braidrun/pkg/condition"
+	"braidrun/pkg/diag"
+	"braidrun/pkg/workflow"
+)
+
+// checkConditions reports conditions that cannot be parsed, and comparisons that cannot mean what they seem to.
+func checkConditions(b *builder) {
+	for _, n := range b.nodes {
+		for _, c := range n.Uses.Conditions {
+			if c.Err != nil {
+				b.reportUnparsable(n, c)
+			}
+			for _, comparison := range slices.Concat(c.Expr...) {
+				b.checkComparison(c, comparison)
+			}
+		}
+	}
+}
+
+func (b *builder) reportUnparsable(n *Node, c *workflow.Condition) {
+	fault := b.r.Errorf(c.Pos, diag.BadCondition, "the condition of %q cannot be parsed: %s", n.Name, c.Err.Message).Fix("%s", c.Err.Hint)
+	if c.Err.Rewrite != "" {
+		fault.Fix("write: %s", c.Err.Rewrite)
+	}
+	// Counted as false, it would skip the gate and let what follows run unapproved.
+	fault.Runnable = !n.Step.Gated()
+}
+
+func (b *builder) checkComparison(c *workflow.Condition, comparison condition.Comparison) {
+	right := comparison.Right
+	quoted := strings.Contains(c.Text, "'"+right+"'") || strings.Contains(c.Text, `"`+right+`"`)
+	switch {
+	case !quoted && (strings.Contains(right, "&&") || strings.Contains(right, "||")):
+		b.r.Warnf(c.Pos, diag.NeverTrue, "%q is read as one value", right).Fix("put spaces around && and ||, and quote any value that holds an apostrophe")
+	case comparison.Op.Orders() && !condition.IsNumber(right):
+		fault := b.r.Warnf(c.Pos, diag.NeverTrue, "%s compares numbers, and %q is not one, so this is always false", comparison.Op, right)
+		if b.names.Known(right) {
+			fault.Fix("the right side is always literal; compare two values in a function step")
+		}
+	case !quoted && containsWord(right, "and", "or", "AND", "OR") && containsWord(right, "==", "!=", "<", "<=", ">", ">="):
+		b.r.Warnf(c.Pos, diag.NeverTrue, "%q is read as one value", right).Fix("join comparisons with && and ||")
+	}
+}
+
+func containsWord(text string, words ...string) bool {
+	return slices.ContainsFunc(strings.Fields(text), func(field string) bool { return slices.Contains(words, field) })
+}

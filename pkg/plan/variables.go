@@ -1,0 +1,74 @@
+package plan
+
+import (
+	"slices"
+
+	"braidrun/pkg/diag"
+)
+
+// linkVariables ties each read to the last write before it in the plan's order. Every write keeps
+// its own value, so a later one never waits for a reader; writes wait for each other only when
+// some step goes on to read the variable, and might have to fall back past one that was skipped.
+func (b *builder) linkVariables(p *Plan) {
+	unread := map[string][]*Write{} // the writes since the last one that was read, after that one
+	for _, n := range p.Order {
+		for i, read := range n.Reads {
+			writes := unread[read.Name]
+			if len(writes) == 0 {
+				continue
+			}
+			for j := 1; j < len(writes); j++ {
+				writes[j].Prev = writes[j-1]
+				connect(writes[j-1].Node, writes[j].Node, After, "writes of "+read.Name, read.Pos)
+			}
+			last := writes[len(writes)-1]
+			n.Reads[i].From, unread[read.Name] = last, writes[len(writes)-1:]
+			connect(last.Node, n, ReadsVariable, read.Name, read.Pos)
+		}
+		for _, name := range n.Uses.Writes {
+			if writes := unread[name]; len(writes) == 0 || writes[len(writes)-1].Node != n {
+				w := &Write{Name: name, Node: n, ID: len(p.Writes)}
+				n.Writes, p.Writes, unread[name] = append(n.Writes, w), append(p.Writes, w), append(writes, w)
+			}
+		}
+	}
+	if p.Outer == nil {
+		b.reportEarlyReads(p, unread)
+	}
+}
+
+// reportEarlyReads warns of a variable that is read before the only steps that set it.
+func (b *builder) reportEarlyReads(p *Plan, writes map[string][]*Write) {
+	for _, n := range p.Nodes {
+		for _, read := range n.Reads {
+			if read.From != nil || b.names.origins[read.Name]&(declared|written) != written || setsWithin(n, read.Name) {
+				continue
+			}
+			fault := b.r.Warnf(read.Pos, diag.UnknownVariable, "the variable %q is not set yet when %q reads it", read.Name, n.Name)
+			if later := writes[read.Name]; len(later) > 0 {
+				fault.Fix("add %q, which sets it, to depends_on, or give it a start value under variables", later[0].Node.Name)
+			} else {
+				fault.Fix("parallel rounds set copies of their own; read the loop's output instead")
+			}
+		}
+	}
+}
+
+func setsWithin(n *Node, name string) bool {
+	return slices.Contains(n.Uses.Writes, name) || slices.ContainsFunc(n.Bodies, func(body *Plan) bool {
+		return slices.ContainsFunc(body.Nodes, func(inner *Node) bool { return setsWithin(inner, name) })
+	})
+}
+
+// linkSessions keeps the steps that share an agent's history in the plan's order.
+func linkSessions(p *Plan) {
+	last := map[string]*Node{}
+	for _, n := range p.Order {
+		for _, session := range n.Uses.Sessions {
+			if before := last[session]; before != nil && before != n {
+				connect(before, n, After, "a shared session", n.Step.Name.Pos)
+			}
+			last[session] = n
+		}
+	}
+}
