@@ -1,0 +1,81 @@
+// Package tools is what an agent can do besides talk: files, processes, the web, skills and MCP
+// servers, and the rules on which of them it may use. It knows nothing of models.
+//
+// A run has one [Host]. [Host.Open] gives an agent its [Set] of tools, and [Host.RunExternal]
+// hands a prompt to Claude Code or Codex.
+package tools
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"strings"
+	"sync"
+
+	"github.com/google/jsonschema-go/jsonschema"
+)
+
+// Tool is one function that a model may call.
+type Tool struct {
+	Name        string
+	Description string
+	Schema      json.RawMessage // the JSON Schema of the arguments, an object
+	// Run gets the arguments as the model wrote them, and may be called concurrently. Unless ctx
+	// is done, its error is for the model to read and act on, and does not fail the step.
+	Run func(ctx context.Context, arguments string) (string, error)
+}
+
+// New makes a tool whose arguments are the struct A. A field's json tag names it, omitempty makes
+// it optional, and its jsonschema tag describes it. Arguments that do not fit never reach run.
+func New[A any](name, description string, run func(context.Context, A) (string, error)) Tool {
+	schema := must(jsonschema.For[A](nil))
+	for _, property := range schema.Properties {
+		// A slice may be null to Go, but some providers refuse a list of types.
+		if len(property.Types) == 2 {
+			property.Type, property.Types = property.Types[1], nil
+		}
+	}
+	if schema.Properties == nil {
+		schema.Properties = map[string]*jsonschema.Schema{}
+	}
+	resolved := sync.OnceValue(func() *jsonschema.Resolved { return must(schema.Resolve(nil)) })
+	return Tool{name, description, must(json.Marshal(schema)), func(ctx context.Context, arguments string) (string, error) {
+		members, err := decodeObject(arguments)
+		if err != nil {
+			return "", err
+		}
+		for key, value := range members {
+			if value == nil { // models write null for an option that they leave out
+				delete(members, key)
+			}
+		}
+		var args A
+		if err = resolved().Validate(members); err == nil {
+			err = json.Unmarshal(must(json.Marshal(members)), &args)
+		}
+		if err != nil {
+			return "", fmt.Errorf("the arguments do not fit the schema of %s: %w", name, err)
+		}
+		return run(ctx, args)
+	}}
+}
+
+func decodeObject(arguments string) (members map[string]any, err error) {
+	if strings.TrimSpace(arguments) != "" {
+		if err := json.Unmarshal([]byte(arguments), &members); err != nil {
+			return nil, fmt.Errorf("the arguments are not a JSON object: %w", err)
+		}
+	}
+	if members == nil {
+		members = map[string]any{}
+	}
+	return members, nil
+}
+
+// must is for errors that only a badly declared argument type can cause.
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
