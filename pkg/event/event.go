@@ -110,6 +110,8 @@ type Declared struct {
 	Kind       string `json:"kind"`
 	Line       int    `json:"line,omitempty"`
 	Idempotent bool   `json:"idempotent,omitempty"`
+	// After names the steps that it waits for, so that a record can be drawn without its workflow.
+	After []string `json:"after,omitempty"`
 }
 
 // Response is what a response step gives besides its body.

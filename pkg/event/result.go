@@ -68,10 +68,16 @@ func (s *State) Result() *Result {
 	}
 	for _, declared := range s.Run.Steps {
 		if step := s.Step(Child("", declared.Name)); step != nil {
-			r.Steps = append(r.Steps, StepResult{Name: declared.Name, Status: step.Status, Output: step.Output,
-				Error: step.Error, Reason: step.Reason, Attempts: step.Attempts, DurationMS: step.DurationMS,
-				Tokens: Tokens{step.Usage.Input, step.Usage.Output}, CostUSD: step.Usage.Cost()})
+			result := step.Result()
+			result.Name = declared.Name
+			r.Steps = append(r.Steps, result)
 		}
 	}
 	return r
+}
+
+// Result sums up the step, but for its name.
+func (s *Step) Result() StepResult {
+	return StepResult{Status: s.Status, Output: s.Output, Error: s.Error, Reason: s.Reason, Attempts: s.Attempts,
+		DurationMS: s.DurationMS, Tokens: Tokens{s.Usage.Input, s.Usage.Output}, CostUSD: s.Usage.Cost()}
 }
