@@ -64,14 +64,18 @@ func (v *View) header(now time.Time, columns int) string {
 	if v.state.Run.Mock {
 		facts += ", mocked"
 	}
-	// In a narrow window the bar goes first, then the name, and the figures last.
-	name := fit(Clean(head(v.state.Run.Workflow, keptLine)), max(columns-width(facts)-2, columns/4))
-	bar := ""
-	if cells := min(columns-width(name)-width(facts)-4, 20); cells >= 6 && m.Total > 0 && (v.state.Run.Batch || m.Total > 20) {
+	// Widths follow the window alone, so that the figures stay in place as they change.
+	name := fit(Clean(head(v.state.Run.Workflow, keptLine)), columns/4)
+	bar, left := "", columns
+	if name != "" {
+		left -= width(name) + 2
+	}
+	if cells := min((columns-50)/3, 24); cells >= 6 && m.Total > 0 && (v.state.Run.Batch || m.Total > 20) {
+		left -= cells + 2
 		filled := min(cells*m.Done/m.Total, cells)
 		bar = v.colours.paint(cyan, strings.Repeat("█", filled)) + v.colours.paint(faint, strings.Repeat("░", cells-filled))
 	}
-	return join("  ", v.colours.paint(bold, name), bar, fit(facts, columns-width(name)-2))
+	return join("  ", v.colours.paint(bold, name), bar, fit(facts, left))
 }
 
 // everyStep lists the top level in file order, and spends the spare room on nested work.
@@ -214,7 +218,7 @@ func table(rows []row, p palette, columns int) []string {
 		indent := min(2*r.depth, names/2)
 		line := strings.Repeat(" ", indent) + p.paint(r.tone, r.sign) + " "
 		left := columns - 2 - names - 1 - timeColumns
-		if names <= 0 {
+		if left < 0 {
 			lines[i] = fit(r.sign+" "+r.name, columns)
 			continue
 		}
