@@ -1,0 +1,203 @@
+package llm
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/openai/openai-go/v3"
+	"github.com/openai/openai-go/v3/option"
+	"github.com/openai/openai-go/v3/packages/param"
+	"github.com/openai/openai-go/v3/packages/ssestream"
+	"github.com/openai/openai-go/v3/shared"
+	"github.com/tidwall/gjson"
+
+	"braidrun/pkg/provider"
+)
+
+// chatOptions are all the options that a service gets. The SDK's NewClient would add keys and
+// headers from the environment, whatever the address.
+func chatOptions(x *exchange, m Model) []option.RequestOption {
+	options := []option.RequestOption{option.WithBaseURL(m.baseURL), option.WithHTTPClient(x.client()), option.WithMaxRetries(0)}
+	if m.key != "" {
+		options = append(options, option.WithAPIKey(m.key))
+	}
+	return options
+}
+
+// completeChat speaks Chat Completions.
+func completeChat(ctx context.Context, x *exchange, m Model, req *Request, text *textSink, got *result) error {
+	service := openai.ChatCompletionService{Options: chatOptions(x, m)}
+	stream := service.NewStreaming(ctx, chatParams(m, req))
+	defer stream.Close()
+	var reply chatReply
+	for stream.Next() {
+		chunk := stream.Current()
+		if u := chunk.Usage; u.PromptTokens+u.CompletionTokens > 0 {
+			// Gemini leaves its thoughts out of completion_tokens, but not out of the total.
+			got.tokens = provider.Tokens{Input: u.PromptTokens, Output: max(u.CompletionTokens, u.TotalTokens-u.PromptTokens),
+				CacheRead: u.PromptTokensDetails.CachedTokens, CacheWrite: gjson.Get(u.RawJSON(), "prompt_tokens_details.cache_write_tokens").Int()}
+			if cost := gjson.Get(u.RawJSON(), "cost"); cost.Type == gjson.Number && m.Provider.ID == provider.OpenRouter {
+				got.billed = &cost.Num
+			}
+		}
+		if len(chunk.Choices) > 0 {
+			reply.add(&chunk.Choices[0])
+			if err := text.add(chunk.Choices[0].Delta.Content); err != nil {
+				return err
+			}
+		}
+	}
+	if inStream, ok := errors.AsType[*ssestream.StreamError](stream.Err()); ok {
+		return classify(0, nil, string(inStream.Event.Data))
+	}
+	switch {
+	case stream.Err() != nil:
+		return stream.Err()
+	case reply.finish == "":
+		return endedEarly()
+	case reply.finish == "length":
+		return truncated(text.Len() == 0 && len(reply.calls) == 0)
+	case reply.finish == "content_filter" || reply.refusal.Len() > 0:
+		return refused(cmp.Or(reply.refusal.String(), "the provider's content filter stopped it"))
+	case reply.finish == "error" || reply.finish == "insufficient_system_resource":
+		return &failure{remedy: tryAgain, text: "the provider broke the reply off: " + reply.finish}
+	}
+	for i, call := range reply.calls {
+		call.ID = cmp.Or(call.ID, fmt.Sprintf("call_%d_%d", len(req.Messages), i))
+		call.Arguments = cmp.Or(strings.TrimSpace(call.arguments.String()), "{}")
+		got.Calls = append(got.Calls, call.ToolCall)
+	}
+	if len(got.Calls) > 0 {
+		got.Echo = &Echo{Model: m.String(), Reasoning: reply.reasoning.String(), Parts: reply.details}
+	}
+	return nil
+}
+
+// chatReply gathers a stream. The SDK's accumulator goes by index alone and drops unknown fields,
+// and compatible servers need both done otherwise.
+type chatReply struct {
+	finish             string
+	refusal, reasoning strings.Builder
+	details            []json.RawMessage
+	calls              []*partialCall
+}
+
+type partialCall struct {
+	ToolCall
+	index     int64
+	arguments strings.Builder
+}
+
+func (r *chatReply) add(choice *openai.ChatCompletionChunkChoice) {
+	delta := &choice.Delta
+	r.finish = cmp.Or(choice.FinishReason, r.finish)
+	r.refusal.WriteString(delta.Refusal)
+	r.reasoning.WriteString(gjson.Get(delta.RawJSON(), "reasoning_content").Str)
+	for _, detail := range gjson.Get(delta.RawJSON(), "reasoning_details").Array() {
+		r.details = append(r.details, json.RawMessage(detail.Raw))
+	}
+	for _, piece := range delta.ToolCalls {
+		call := r.callFor(max(piece.Index, 0), piece.ID)
+		call.ID, call.Name = cmp.Or(call.ID, piece.ID), cmp.Or(call.Name, piece.Function.Name)
+		call.arguments.WriteString(piece.Function.Arguments)
+		if extra := gjson.Get(piece.RawJSON(), "extra_content"); extra.IsObject() {
+			call.Extra = json.RawMessage(extra.Raw)
+		}
+	}
+}
+
+// callFor finds the call that a piece belongs to. A new id starts a call even at a known index,
+// because some servers send no index.
+func (r *chatReply) callFor(index int64, id string) *partialCall {
+	for i := len(r.calls) - 1; i >= 0; i-- {
+		if call := r.calls[i]; call.index == index && (id == "" || call.ID == "" || call.ID == id) {
+			return call
+		}
+	}
+	r.calls = append(r.calls, &partialCall{index: index})
+	return r.calls[len(r.calls)-1]
+}
+
+func chatParams(m Model, req *Request) openai.ChatCompletionNewParams {
+	p := openai.ChatCompletionNewParams{Model: m.Name, StreamOptions: openai.ChatCompletionStreamOptionsParam{IncludeUsage: openai.Bool(true)}}
+	if req.System != "" {
+		p.Messages = append(p.Messages, openai.SystemMessage(req.System))
+	}
+	for _, msg := range req.Messages {
+		p.Messages = append(p.Messages, chatMessage(m, msg))
+	}
+	for _, tool := range req.Tools {
+		function := shared.FunctionDefinitionParam{Name: tool.Name, Description: openai.String(tool.Description)}
+		function.SetExtraFields(map[string]any{"parameters": tool.Schema})
+		p.Tools = append(p.Tools, openai.ChatCompletionFunctionTool(function))
+	}
+	switch req.ToolChoice {
+	case "":
+	case ChooseAuto, ChooseRequired, ChooseNone:
+		p.ToolChoice.OfAuto = openai.String(req.ToolChoice)
+	default:
+		p.ToolChoice = openai.ToolChoiceOptionFunctionToolChoice(openai.ChatCompletionNamedToolChoiceFunctionParam{Name: req.ToolChoice})
+	}
+	if req.Temperature != nil {
+		p.Temperature = openai.Float(*req.Temperature)
+	}
+	if req.MaxTokens > 0 && m.Provider.CompletionTokens {
+		p.MaxCompletionTokens = openai.Int(req.MaxTokens)
+	} else if req.MaxTokens > 0 {
+		p.MaxTokens = openai.Int(req.MaxTokens)
+	}
+	if req.Schema != nil {
+		p.ResponseFormat.OfJSONSchema = &shared.ResponseFormatJSONSchemaParam{JSONSchema: shared.ResponseFormatJSONSchemaJSONSchemaParam{
+			Name: "answer", Schema: req.Schema, Strict: openai.Bool(closed(req.Schema, true))}}
+	}
+	// Anthropic's models cache only when asked, whoever serves them.
+	if m.Provider.ID == provider.OpenRouter && strings.HasPrefix(m.Name, "anthropic/") && len(req.Messages) > 1 {
+		p.SetExtraFields(map[string]any{"cache_control": json.RawMessage(`{"type":"ephemeral"}`)})
+	}
+	return p
+}
+
+func chatMessage(m Model, msg Message) openai.ChatCompletionMessageParamUnion {
+	switch msg.Role {
+	case User:
+		return openai.UserMessage(msg.Text)
+	case Tool:
+		return openai.ToolMessage(msg.Text, msg.CallID)
+	}
+	var out openai.ChatCompletionAssistantMessageParam
+	if msg.Text != "" || len(msg.Calls) == 0 {
+		out.Content.OfString = param.NewOpt(msg.Text)
+	}
+	echo := msg.echoFor(m)
+	for _, call := range msg.Calls {
+		sent := &openai.ChatCompletionMessageFunctionToolCallParam{ID: call.ID,
+			Function: openai.ChatCompletionMessageFunctionToolCallFunctionParam{Name: call.Name, Arguments: string(call.object())}}
+		if echo.Model != "" && call.Extra != nil {
+			sent.SetExtraFields(map[string]any{"extra_content": call.Extra})
+		} else if echo.Model == "" && m.Provider.ID == provider.Google {
+			sent.SetExtraFields(map[string]any{"extra_content": json.RawMessage(`{"google":{"thought_signature":"skip_thought_signature_validator"}}`)})
+		}
+		out.ToolCalls = append(out.ToolCalls, openai.ChatCompletionMessageToolCallUnionParam{OfFunction: sent})
+	}
+	extra := map[string]any{}
+	if echo.Reasoning != "" {
+		extra["reasoning_content"] = echo.Reasoning
+	}
+	if echo.Parts != nil {
+		extra["reasoning_details"] = echo.Parts
+	}
+	out.SetExtraFields(extra)
+	return openai.ChatCompletionMessageParamUnion{OfAssistant: &out}
+}
+
+// object returns the arguments to send back. Servers refuse a history with broken ones.
+func (c ToolCall) object() json.RawMessage {
+	if raw := json.RawMessage(c.Arguments); strings.HasPrefix(c.Arguments, "{") && json.Valid(raw) {
+		return raw
+	}
+	return json.RawMessage("{}")
+}

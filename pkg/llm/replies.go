@@ -1,0 +1,239 @@
+package llm
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+
+	"gopkg.in/yaml.v3"
+
+	"braidrun/pkg/diag"
+	"braidrun/pkg/event"
+	"braidrun/pkg/jsontext"
+	"braidrun/pkg/textfile"
+)
+
+// The YAML tags of a scripted reply that is not text.
+const (
+	errorTag = "!error"
+	toolsTag = "!tools"
+	jsonTag  = "!json"
+)
+
+// Replies are the scripted answers of --replies, by step.
+type Replies struct {
+	file    string
+	entries map[string]*yaml.Node
+	keys    []*yaml.Node
+
+	mu    sync.Mutex
+	asked map[string]int // calls so far, by path
+}
+
+// LoadReplies reads a replies file.
+func LoadReplies(file string) (*Replies, error) {
+	text, err := textfile.Read(file)
+	if err != nil {
+		return nil, err
+	}
+	var doc yaml.Node
+	if err := yaml.Unmarshal([]byte(text), &doc); err != nil {
+		return nil, fmt.Errorf("%s: %s", file, strings.TrimPrefix(err.Error(), "yaml: "))
+	}
+	r := &Replies{file: file, entries: map[string]*yaml.Node{}, asked: map[string]int{}}
+	if len(doc.Content) == 0 {
+		return r, nil
+	}
+	// Decoding refuses a repeated key, an alias that holds itself, and aliases that expand without end.
+	if err := doc.Decode(new(any)); err != nil {
+		return nil, fmt.Errorf("%s: %s", file, strings.Join(strings.Fields(strings.TrimPrefix(err.Error(), "yaml: ")), " "))
+	}
+	top := doc.Content[0]
+	if top.Kind != yaml.MappingNode {
+		return nil, fmt.Errorf("%s:%d: expected a mapping of step names to replies", file, top.Line)
+	}
+	for pair := range slices.Chunk(top.Content, 2) {
+		if err := checkReply(pair[1]); err != nil {
+			return nil, fmt.Errorf("%s:%w", file, err)
+		}
+		r.keys, r.entries[pair[0].Value] = append(r.keys, pair[0]), pair[1]
+	}
+	return r, nil
+}
+
+func checkReply(n *yaml.Node) error {
+	switch n = resolved(n); {
+	case n.Tag == toolsTag:
+		if calls := toolCalls(n); len(calls) == 0 || slices.ContainsFunc(calls, func(c ToolCall) bool { return c.Name == "" }) {
+			return fmt.Errorf("%d: %s takes a list of {name: TOOL, arguments: {...}}", n.Line, toolsTag)
+		}
+	case !strings.HasPrefix(n.Tag, "!!") && n.Tag != errorTag && n.Tag != jsonTag:
+		return fmt.Errorf("%d: unknown tag %s; use %s, %s or %s, or quote a reply that starts with \"!\"", n.Line, n.Tag, errorTag, toolsTag, jsonTag)
+	case isList(n) && len(n.Content) == 0:
+		return fmt.Errorf("%d: the list of replies is empty; for the reply [], write %s []", n.Line, jsonTag)
+	case isList(n):
+		for _, item := range n.Content {
+			if err := checkReply(item); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// Check reports a name in the file that is not among names, which would otherwise be ignored.
+func (r *Replies) Check(names []string) error {
+	for _, key := range r.keys {
+		parts, _ := splitPath(key.Value)
+		if slices.Contains(names, key.Value) {
+			continue
+		}
+		for _, part := range parts {
+			if slices.Contains(names, part) {
+				continue
+			}
+			hint := ""
+			if near := diag.Nearest(part, names); near != "" {
+				hint = fmt.Sprintf("; did you mean %q?", near)
+			}
+			return fmt.Errorf("%s:%d: %q matches no step that calls a model%s", r.file, key.Line, part, hint)
+		}
+	}
+	return nil
+}
+
+// Digest returns what is scripted, for telling whether earlier answers still hold.
+func (r *Replies) Digest() string {
+	var b strings.Builder
+	for _, key := range r.keys {
+		b.WriteString(key.Value + r.entries[key.Value].Tag + nodeJSON(r.entries[key.Value]))
+	}
+	return b.String()
+}
+
+// splitPath returns the names in a path, and its item indexes, outermost first.
+func splitPath(path string) (names []string, indexes []int) {
+
+	for path != "" {
+		parent := event.Parent(path)
+		last := path[len(parent):]
+		if index, err := strconv.Atoi(strings.Trim(last, "[]")); err == nil && last[0] == '[' {
+			indexes = append(indexes, index)
+		} else {
+			names = append(names, unescaped(strings.TrimPrefix(last, "/")))
+		}
+		path = parent
+	}
+	slices.Reverse(names)
+	slices.Reverse(indexes)
+	return names, indexes
+}
+
+// next returns the reply for the next call at path, or nil. Lists are indexed by item where the
+// path has items, never by arrival, so that the answers are the same at every -j.
+func (r *Replies) next(path, suffix string) *yaml.Node {
+	n := r.entries[path+suffix]
+	var indexes []int
+	if n == nil {
+		var names []string
+		names, indexes = splitPath(path)
+		for from := 0; n == nil && from < len(names); from++ {
+			n = r.entries[strings.Join(names[from:], "/")+suffix]
+		}
+	}
+	if n == nil {
+		return nil
+	}
+	levels := depth(n)
+	if levels > len(indexes) {
+		r.mu.Lock()
+		indexes = append(indexes, r.asked[path+suffix])
+		r.asked[path+suffix]++
+		r.mu.Unlock()
+	}
+	indexes = indexes[max(len(indexes)-levels, 0):]
+	for n = resolved(n); isList(n); {
+		at := 0
+		if len(indexes) > 0 {
+			at, indexes = indexes[0], indexes[1:]
+		}
+		n = resolved(n.Content[min(at, len(n.Content)-1)])
+	}
+	return n
+}
+
+func resolved(n *yaml.Node) *yaml.Node { return cmp.Or(n.Alias, n) }
+
+func isList(n *yaml.Node) bool { return n.Kind == yaml.SequenceNode && n.Tag == "!!seq" }
+
+func depth(n *yaml.Node) int {
+	if n = resolved(n); !isList(n) {
+		return 0
+	}
+	deepest := 0
+	for _, item := range n.Content {
+		deepest = max(deepest, depth(item))
+	}
+	return deepest + 1
+}
+
+func scripted(n *yaml.Node) (Message, error) {
+	switch {
+	case n.Tag == errorTag:
+		return Message{}, errors.New(cmp.Or(n.Value, "a scripted error"))
+	case n.Tag == toolsTag:
+		return Message{Role: Assistant, Calls: toolCalls(n)}, nil
+	case n.Kind == yaml.ScalarNode:
+		return Message{Role: Assistant, Text: strings.TrimSpace(n.Value)}, nil
+	}
+	return Message{Role: Assistant, Text: nodeJSON(n)}, nil
+}
+
+func toolCalls(n *yaml.Node) (calls []ToolCall) {
+	for i, item := range n.Content {
+		call := ToolCall{ID: "call_" + strconv.Itoa(i), Arguments: "{}"}
+		for pair := range slices.Chunk(resolved(item).Content, 2) {
+			if value := resolved(pair[len(pair)-1]); pair[0].Value == "name" {
+				call.Name = value.Value
+			} else if pair[0].Value == "arguments" {
+				call.Arguments = cmp.Or(value.Value, nodeJSON(value))
+			}
+		}
+		calls = append(calls, call)
+	}
+	return calls
+}
+
+// nodeJSON returns YAML as JSON, with keys in order and numbers as typed.
+func nodeJSON(n *yaml.Node) string {
+	n = resolved(n)
+	parts := make([]string, 0, len(n.Content))
+	switch {
+	case n.Kind == yaml.SequenceNode:
+		for _, item := range n.Content {
+			parts = append(parts, nodeJSON(item))
+		}
+		return jsontext.Array(parts)
+	case n.Kind == yaml.MappingNode:
+		for pair := range slices.Chunk(n.Content, 2) {
+			parts = append(parts, jsontext.Quote(pair[0].Value)+":"+nodeJSON(pair[1]))
+		}
+		return "{" + strings.Join(parts, ",") + "}"
+	case n.Tag == "!!null":
+		return "null"
+	case (n.Tag == "!!int" || n.Tag == "!!float" || n.Tag == "!!bool") && jsontext.Valid(n.Value):
+		return n.Value
+	}
+	return jsontext.Quote(n.Value)
+}
+
+func unescaped(name string) string {
+	if !strings.Contains(name, `\`) {
+		return name
+	}
+	return strings.NewReplacer(`\\`, `\`, `\/`, "/", `\[`, "[").Replace(name)
+}

@@ -1,0 +1,120 @@
+// Package llm calls models. Client.Complete is the place to begin: retries, the idle deadline,
+// fallbacks, pacing and the budget are written once there, above the two wires.
+package llm
+
+import (
+	"encoding/json"
+
+	"braidrun/pkg/event"
+	"braidrun/pkg/provider"
+)
+
+// Role says who a Message is from.
+type Role string
+
+// The roles.
+const (
+	User      Role = "user"
+	Assistant Role = "assistant"
+	Tool      Role = "tool"
+)
+
+// Message is one turn of a conversation. Its JSON is part of a run's record.
+type Message struct {
+	Role  Role       `json:"role"`
+	Text  string     `json:"text,omitempty"`
+	Calls []ToolCall `json:"calls,omitempty"`
+	// CallID is the call that a Tool message answers, and Failed says that the tool failed.
+	CallID string `json:"call_id,omitempty"`
+	Failed bool   `json:"failed,omitempty"`
+	Echo   *Echo  `json:"echo,omitempty"`
+}
+
+// ToolCall is a model's request to run a tool.
+type ToolCall struct {
+	ID        string `json:"id"`
+	Name      string `json:"name"`
+	Arguments string `json:"arguments"` // as the model wrote them, which may not be JSON
+	// Extra is Gemini's extra_content, which holds a signature that it wants back.
+	Extra json.RawMessage `json:"extra,omitempty"`
+}
+
+// Echo is the reasoning that came with tool calls. The model that wrote it demands it back
+// unchanged, and any other would refuse it.
+type Echo struct {
+	Model     string            `json:"model"`
+	Reasoning string            `json:"reasoning,omitempty"`
+	Parts     []json.RawMessage `json:"parts,omitempty"` // content blocks, or reasoning_details
+}
+
+// ToolSpec describes a tool to a model.
+type ToolSpec struct {
+	Name, Description string
+	Schema            json.RawMessage
+}
+
+// The values of Request.ToolChoice besides a tool's name.
+const (
+	ChooseAuto     = "auto"
+	ChooseRequired = "required"
+	ChooseNone     = "none"
+)
+
+// Request is one call, in no provider's spelling. What is not set is not sent.
+type Request struct {
+	System     string
+	Messages   []Message
+	Tools      []ToolSpec
+	ToolChoice string
+	// Schema is a JSON Schema for the reply, enforced by providers that can. The caller still checks it.
+	Schema      json.RawMessage
+	MaxTokens   int64
+	Temperature *float64
+	// SoftTemperature marks a temperature that the user did not set: a model that refuses it is asked without.
+	SoftTemperature bool
+}
+
+// size guesses the request's tokens, for reservations and for servers that report none.
+func (r *Request) size() int64 {
+	n := len(r.System) + len(r.Schema)
+	for _, m := range r.Messages {
+		n += m.size()
+	}
+	for _, t := range r.Tools {
+		n += len(t.Description) + len(t.Schema)
+	}
+	return tokensIn(n)
+}
+
+func (m Message) size() int {
+	n := len(m.Text)
+	for _, call := range m.Calls {
+		n += len(call.Name) + len(call.Arguments)
+	}
+	return n
+}
+
+func tokensIn(bytes int) int64 { return int64(bytes+3) / 4 }
+
+// Reply is a model's whole answer. A reply that was cut short is an error, never a Reply.
+type Reply struct {
+	Message
+	// Unfinished is set when the model paused its turn: send the reply back for it to go on.
+	Unfinished bool        `json:"unfinished,omitempty"`
+	Usage      event.Usage `json:"usage"`
+}
+
+// Listener hears how a call goes. Text may be nil.
+type Listener struct {
+	// Emit gets ModelCall, Waiting and Log events, with no Path.
+	Emit func(event.Event)
+	// Text gets the reply as it arrives. An empty piece drops what came before.
+	Text func(piece string)
+}
+
+// result is what a wire got, also when it fails: tokens may have been spent by then.
+type result struct {
+	Reply
+	tokens provider.Tokens
+	billed *float64 // the provider's own figure, in US dollars
+}
