@@ -12,6 +12,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"braidrun/pkg/jsoncheck"
 	"braidrun/pkg/jsontext"
 )
 
@@ -86,11 +87,7 @@ func (s sampler) flatten(schema gjson.Result, keys map[string]gjson.Result, dept
 	schema.ForEach(func(key, value gjson.Result) bool {
 		switch old, had := keys[key.Str]; {
 		case key.Str == "$ref":
-			target := s.root
-			for _, name := range strings.Split(value.Str, "/")[1:] {
-				target = target.Get(gjson.Escape(name))
-			}
-			parts = append(parts, target)
+			parts = append(parts, jsoncheck.Target(s.root, value.Str))
 		case key.Str == "allOf":
 			parts = append(parts, value.Array()...)
 		case key.Str == "anyOf" || key.Str == "oneOf":

@@ -85,25 +85,38 @@ func checkReply(n *yaml.Node) error {
 	return nil
 }
 
-// Check reports a name in the file that is not among names, which would otherwise be ignored.
+// Check reports a name in the file that is not among names, which would otherwise be ignored. A
+// name may go on with a suffix that starts with ":".
 func (r *Replies) Check(names []string) error {
 	for _, key := range r.keys {
-		parts, _ := splitPath(key.Value)
-		if slices.Contains(names, key.Value) {
+		unknown := ""
+		for end := len(key.Value); end >= 0; end = strings.LastIndex(key.Value[:end], ":") {
+			if unknown = unknownIn(key.Value[:end], names); unknown == "" {
+				break
+			}
+		}
+		if unknown == "" {
 			continue
 		}
-		for _, part := range parts {
-			if slices.Contains(names, part) {
-				continue
-			}
-			hint := ""
-			if near := diag.Nearest(part, names); near != "" {
-				hint = fmt.Sprintf("; did you mean %q?", near)
-			}
-			return fmt.Errorf("%s:%d: %q matches no step that calls a model%s", r.file, key.Line, part, hint)
+		hint := ""
+		if near := diag.Nearest(unknown, names); near != "" {
+			hint = fmt.Sprintf("; did you mean %q?", near)
 		}
+		return fmt.Errorf("%s:%d: %q matches no step that calls a model%s", r.file, key.Line, unknown, hint)
 	}
 	return nil
+}
+
+// unknownIn returns the first part of a path that is not among names.
+func unknownIn(path string, names []string) string {
+	parts, _ := splitPath(path)
+	if len(parts) == 0 {
+		return cmp.Or(path, " ")
+	}
+	if i := slices.IndexFunc(parts, func(part string) bool { return !slices.Contains(names, part) }); i >= 0 && !slices.Contains(names, path) {
+		return parts[i]
+	}
+	return ""
 }
 
 // Digest returns what is scripted, for telling whether earlier answers still hold.
@@ -117,7 +130,6 @@ func (r *Replies) Digest() string {
 
 // splitPath returns the names in a path, and its item indexes, outermost first.
 func splitPath(path string) (names []string, indexes []int) {
-
 	for path != "" {
 		parent := event.Parent(path)
 		last := path[len(parent):]

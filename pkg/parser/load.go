@@ -71,6 +71,7 @@ func (l *loader) workflow(path, text string, lent workflow.Map[*workflow.Agent])
 	for _, agent := range lent {
 		if _, own := w.Agents.Get(agent.Key.Text); !own {
 			w.Agents = append(w.Agents, agent)
+			w.Inherited++
 		}
 	}
 	l.calling = append(l.calling, path)

@@ -11,6 +11,7 @@ import (
 func checks() []func(*builder) {
 	return []func(*builder){
 		checkNames,
+		checkAgents,
 		checkConditions,
 		checkContracts,
 		checkTriggers,

@@ -40,6 +40,8 @@ type Workflow struct {
 
 	Source *diag.Source
 	Dir    string // absolute; the files that the workflow names resolve here
+	// Inherited counts the agents at the end of Agents that the calling workflow declares.
+	Inherited int
 }
 
 // Check reports unknown preamble languages.

@@ -1,0 +1,201 @@
+// Package agent has a model answer a prompt: presets and their overrides, the tool loop, sessions,
+// and answers that are checked and asked for again.
+//
+// A run has one [Runtime]. [Define] merges an agent's settings, [Runtime.Agent] binds them to a
+// step, and [Agent.Ask] gets one answer.
+package agent
+
+import (
+	"context"
+	"fmt"
+	"path/filepath"
+	"strings"
+	"sync"
+
+	"braidrun/pkg/agent/tools"
+	"braidrun/pkg/event"
+	"braidrun/pkg/jsoncheck"
+	"braidrun/pkg/llm"
+	"braidrun/pkg/workflow"
+)
+
+// Runtime is what all the agents of a run share. Set its fields before the first use, and do not copy it.
+type Runtime struct {
+	Client   *llm.Client
+	Host     *tools.Host
+	Recorder *llm.Recorder // nil without --record
+	RunID    string
+	// RunDir is the run's own folder, or empty if it keeps no record. SessionDir holds the
+	// histories that outlive a run.
+	RunDir, SessionDir string
+
+	noticed  sync.Map // the notices that have been shown
+	sessions sync.Map // by file, or by name if there is none
+}
+
+// Step is the step that an agent works for.
+type Step interface {
+	Path() string
+	Render(workflow.Template) (string, error)
+	Emit(event.Event)
+	// Delta shows more of a reply. An empty piece drops what came before.
+	Delta(piece string)
+	// Work runs fn in one of the run's slots.
+	Work(ctx context.Context, fn func(context.Context) error) error
+	// Once returns what fn gave for the key and inputs before a resume, or runs and records it.
+	Once(key, inputs string, fn func() (string, error)) (string, error)
+}
+
+// Place is where an agent works.
+type Place struct {
+	WorkDir, OutputDir string // the step's; absolute
+	FileDir            string // the workflow file's folder
+	Isolated           bool   // directory_isolation gives OutputDir, and the agent cannot choose another
+	Workflow           string // the workflow's name
+	// Execution is the path of the batch row or sub-workflow that the step runs in, if any.
+	Execution string
+	// Apart lists the items around the step that run beside their siblings, by path.
+	Apart []string
+}
+
+// Agent is a definition bound to a step. It is safe for concurrent use.
+type Agent struct {
+	*Definition
+	// Tools join the agent's own in every Ask, and its sub-agents get them too.
+	Tools []tools.Tool
+
+	rt     *Runtime
+	step   Step
+	place  Place
+	system string
+	limits limits
+	models []llm.Model
+	// key and settings are for an external agent.
+	key      string
+	settings map[string]string
+	choose   string // tool_choice
+}
+
+// Agent expands a definition's settings for a step, and chooses its model.
+func (r *Runtime) Agent(d *Definition, step Step, place Place) (*Agent, error) {
+	a := &Agent{Definition: d, rt: r, step: step, place: place}
+	x := &expander{render: step.Render}
+	a.system, a.choose = x.text(d.SystemPrompt), x.text(d.toolChoice)
+	if dir := x.text(d.WorkingDir); dir != "" {
+		a.place.WorkDir = within(place.WorkDir, dir)
+	}
+	if dir := x.text(d.outputDir); dir != "" && !place.Isolated {
+		a.place.OutputDir = within(a.place.WorkDir, dir)
+	}
+	if err := a.configure(x); err != nil {
+		return nil, err
+	}
+	return a, nil
+}
+
+// Check reports what would keep an agent from being called, and returns the models that would
+// answer. An error of render is returned as it is, wrapped.
+func (r *Runtime) Check(d *Definition, render Render) ([]llm.Model, error) {
+	a := &Agent{Definition: d, rt: r}
+	err := a.configure(&expander{render: render})
+	return a.models, err
+}
+
+func (a *Agent) configure(x *expander) error {
+	a.limits = a.Definition.limits(x)
+	choice := a.choice(x)
+	if a.external() {
+		a.key, a.settings = choice.Keys[tools.Provider(a.Type.Text)], a.externalSettings(x)
+	}
+	if x.err == nil {
+		for id, key := range choice.Keys {
+			a.rt.hide(a.Name+"."+id+"_api_key", key)
+		}
+		for name, value := range a.settings {
+			if strings.HasSuffix(name, "_api_key") {
+				a.rt.hide(a.Name+"."+name, value)
+			}
+		}
+		if !a.external() {
+			a.models, x.err = a.rt.Client.Choose(choice)
+		}
+	}
+	if x.err != nil {
+		return fmt.Errorf("the agent %s: %w", a.Name, x.err)
+	}
+	return nil
+}
+
+// shortestKey keeps a stand-in such as "ollama" or "none" from being masked wherever the word occurs.
+const shortestKey = 8
+
+func (r *Runtime) hide(name, key string) {
+	if secrets := r.Host.Secrets; len(key) >= shortestKey && !secrets.Holds(key) {
+		secrets.Add(name, key)
+	}
+}
+
+func within(dir, path string) string {
+	if filepath.IsAbs(path) {
+		return filepath.Clean(path)
+	}
+	return filepath.Join(dir, path)
+}
+
+// Question is one prompt, and what its answer must be.
+type Question struct {
+	Prompt string
+	// Instructions follow the agent's own system prompt.
+	Instructions string
+	// Suffix follows the step's name in a replies file, such as ":evaluate". Questions of one step
+	// that are asked at the same time need different ones.
+	Suffix string
+	// Key tells apart the questions of one step that share a Suffix, in the run's record.
+	Key string
+
+	// Schema, if set, makes the answer the JSON in the reply, which must fit it.
+	Schema *jsoncheck.Schema
+	// Check, if set, then turns that into the answer, or says what is wrong, for the model to read.
+	Check func(reply string) (string, error)
+	// AllowEmpty accepts an empty reply, unchecked.
+	AllowEmpty bool
+	// Mock is a reply that passes the checks, for --mock. With none, one is made from Schema.
+	Mock string
+
+	// NoTools withholds every tool but those in Tools.
+	NoTools bool
+	// Tools are for this question alone. They take no slot and are not recorded, so they may ask
+	// other agents (see CallKey), and they run again in a resume. See also Finish and Abort.
+	Tools []tools.Tool
+	// Session lets the agent's session_id_strategy apply.
+	Session bool
+	// Spend, if set, hears what each model call used, those of sub-agents and those taken from the
+	// record too, perhaps concurrently. Its error fails the question.
+	Spend func(event.Usage) error
+}
+
+// Ask returns the agent's answer. A reply that fails the checks is asked for again, with the fault.
+func (a *Agent) Ask(ctx context.Context, q Question) (string, error) {
+	c := &conversation{Agent: a, q: q, parallel: runsAtOnce(a.Strategy)}
+	var history *thread
+	if q.Session {
+		var err error
+		if history, err = a.thread(q); err != nil {
+			return "", fmt.Errorf("the session of the agent %s: %w", a.Name, err)
+		}
+	}
+	answer, err := c.run(ctx, history.messages())
+	if err == nil {
+		err = history.add(q.Prompt, answer)
+	}
+	return answer, err
+}
+
+func runsAtOnce(strategy workflow.Name) bool { return strings.Contains(strategy.Text, "parallel") }
+
+// notice shows a text once in a run.
+func (a *Agent) notice(text string) {
+	if _, shown := a.rt.noticed.LoadOrStore(text, true); !shown && text != "" {
+		a.step.Emit(event.Event{Type: event.Notice, Text: text})
+	}
+}

@@ -1,0 +1,42 @@
+package agent
+
+import (
+	"cmp"
+	"context"
+	"strings"
+	"time"
+
+	"braidrun/pkg/agent/tools"
+	"braidrun/pkg/event"
+	"braidrun/pkg/llm"
+)
+
+// handOver has Claude Code or Codex give the next reply. Each start of one knows nothing of the last.
+func (c *conversation) handOver(ctx context.Context, system string, messages []llm.Message) (reply llm.Reply, err error) {
+	last := len(messages) - 1
+	request := tools.External{Type: c.Type.Text, System: system, Prompt: messages[last].Text, Setup: c.setup(), Settings: c.settings, Key: c.key,
+		OnTool: func(name, arguments string) {
+			c.step.Emit(event.Event{Type: event.ToolCall, Name: name, Text: arguments})
+		}}
+	if last > 0 {
+		request.Prompt = paragraphs("The conversation so far:", transcript(messages[:last]), "Now answer this:", request.Prompt)
+	}
+	if c.q.NoTools {
+		request.Setup.Groups = nil
+	}
+	program := strings.TrimSuffix(c.Type.Text, "_agent")
+	err = c.step.Work(ctx, func(ctx context.Context) error {
+		return c.rt.Client.Outside(ctx, program, func() (event.Usage, error) {
+			began := time.Now()
+			answer, err := c.rt.Host.RunExternal(ctx, request)
+			c.notice(tools.Notice(c.Name, answer.HeldBack))
+			if used := answer.Usage; err == nil || used.Input+used.Output > 0 {
+				c.step.Emit(event.Event{Type: event.ModelCall, Name: program + "/" + cmp.Or(answer.Model, "default"), Usage: &used,
+					DurationMS: time.Since(began).Milliseconds()})
+			}
+			reply = llm.Reply{Message: llm.Message{Role: llm.Assistant, Text: strings.TrimSpace(answer.Text)}, Usage: answer.Usage}
+			return answer.Usage, err
+		})
+	})
+	return reply, err
+}

@@ -1,0 +1,204 @@
+package agent
+
+import (
+	"bytes"
+	"cmp"
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+
+	"braidrun/pkg/event"
+	"braidrun/pkg/llm"
+	"braidrun/pkg/workflow"
+)
+
+// exchange is a prompt and its answer, and a line of a session's file.
+type exchange struct {
+	Run    string   `json:"run"`
+	Step   string   `json:"step"`
+	Apart  []string `json:"apart,omitempty"` // see Place
+	Prompt string   `json:"prompt"`
+	Answer string   `json:"answer"`
+}
+
+func (e *exchange) same(other *exchange) bool { return e.Run == other.Run && e.Step == other.Step }
+
+// beside orders two exchanges in different items that ran at the same time, and is 0 for any others.
+func (e *exchange) beside(other *exchange) int {
+	if e.Run != other.Run {
+		return 0
+	}
+	for i := range min(len(e.Apart), len(other.Apart)) {
+		if a, b := e.Apart[i], other.Apart[i]; a != b {
+			if event.Parent(a) != event.Parent(b) {
+				break
+			}
+			return cmp.Or(len(a)-len(b), strings.Compare(a, b))
+		}
+	}
+	return 0
+}
+
+// session is a history. Its file is only ever appended to, so runs may share it.
+type session struct {
+	file string // empty if it lives in memory
+	load func() error
+
+	mu        sync.Mutex
+	exchanges []*exchange
+}
+
+// insert keeps the history the same at every -j: items go in index order, and a step that is run
+// again takes the place of its earlier self.
+func (s *session) insert(e *exchange) {
+	at := len(s.exchanges)
+	for i, old := range slices.Backward(s.exchanges) {
+		if old.same(e) {
+			s.exchanges[i] = e
+			return
+		}
+		if old.beside(e) > 0 {
+			at = i
+		}
+	}
+	s.exchanges = slices.Insert(s.exchanges, at, e)
+}
+
+func (s *session) read() error {
+	if s.file == "" {
+		return nil
+	}
+	data, err := os.ReadFile(s.file)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	for line := range bytes.Lines(data) {
+		// A line that a crash cut short belongs to a step that did not finish.
+		if e := new(exchange); json.Unmarshal(line, e) == nil {
+			s.insert(e)
+		}
+	}
+	return err
+}
+
+// before returns what a step may know: neither its own earlier self, what came after that, nor items beside it.
+func (s *session) before(e *exchange) (seen []*exchange) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, old := range s.exchanges {
+		if old.same(e) {
+			break
+		}
+		if old.beside(e) == 0 {
+			seen = append(seen, old)
+		}
+	}
+	return seen
+}
+
+func (r *Runtime) session(dir, name string) (*session, error) {
+	s := &session{}
+	s.load = sync.OnceValue(s.read)
+	if dir != "" {
+		// The name is the user's text, so the file gets a harmless likeness of it.
+		s.file = filepath.Join(dir, fmt.Sprintf("%.40s-%.6x.jsonl", workflow.Word(name), sha256.Sum256([]byte(name))))
+	}
+	shared, _ := r.sessions.LoadOrStore(cmp.Or(s.file, name), s)
+	s = shared.(*session)
+	return s, s.load()
+}
+
+// thread is one step's use of a session. A nil one remembers nothing.
+type thread struct {
+	rt      *Runtime
+	session *session
+	own     exchange
+	seen    []*exchange
+}
+
+func (a *Agent) thread(q Question) (*thread, error) {
+	x := &expander{render: a.step.Render}
+	id, restore, dir := x.text(a.SessionID), x.text(a.RestoreSessionID), a.rt.SessionDir
+	if root := x.text(a.HistoryRoot); root != "" {
+		dir = within(a.place.WorkDir, root)
+	}
+	// Mock answers must not reach a later, real run.
+	if x.err != nil || a.noHistory || a.rt.Client.Mocked() {
+		return nil, x.err
+	}
+	t := &thread{rt: a.rt, own: exchange{Run: a.rt.RunID, Step: a.step.Path() + q.Suffix + q.Key, Apart: a.place.Apart}}
+	var err error
+	switch strategy := a.SessionStrategy.Text; {
+	case strategy == "fixed" && id != "":
+		t.session, err = a.rt.session(dir, id)
+	case strategy == "fixed" && !a.SessionID.Blank():
+		err = errors.New("its session_id is empty") // callers that lack an id must not share one history
+	case strategy == "fixed" || strategy == "per_agent":
+		t.session, err = a.rt.session(dir, a.place.Workflow+"/"+a.Name)
+	case strategy == "per_execution":
+		t.session, err = a.rt.session(a.rt.RunDir, "session/"+a.place.Execution+"/"+a.Name)
+	}
+	if err == nil && restore != "" {
+		var earlier *session
+		if earlier, err = a.rt.session(dir, restore); earlier != t.session {
+			t.seen = earlier.before(&t.own)
+		}
+	}
+	if t.session != nil {
+		t.seen = append(t.seen, t.session.before(&t.own)...)
+	}
+	if most := a.limits.history; most > 0 {
+		t.seen = t.seen[max(len(t.seen)-most/2, 0):]
+	}
+	return t, err
+}
+
+func (t *thread) messages() (all []llm.Message) {
+	if t == nil {
+		return nil
+	}
+	for _, e := range t.seen {
+		all = append(all, llm.Message{Role: llm.User, Text: e.Prompt}, llm.Message{Role: llm.Assistant, Text: e.Answer})
+	}
+	return all
+}
+
+// add keeps an exchange, with secrets masked: the history must read the same after a resume.
+func (t *thread) add(prompt, answer string) error {
+	if t == nil || t.session == nil {
+		return nil
+	}
+	s, e := t.session, t.own
+	e.Prompt, e.Answer = t.rt.Host.Secrets.Masked(prompt), t.rt.Host.Secrets.Masked(answer)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.insert(&e)
+	if s.file == "" {
+		return nil
+	}
+	if err := appendLine(s.file, &e); err != nil {
+		return fmt.Errorf("cannot save the session: %w", err)
+	}
+	return nil
+}
+
+func appendLine(file string, e *exchange) error {
+	line, err := json.Marshal(e)
+	if err = cmp.Or(err, os.MkdirAll(filepath.Dir(file), 0o700)); err != nil {
+		return err
+	}
+	f, err := os.OpenFile(file, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
+	if err != nil {
+		return err
+	}
+	// The line end goes first, so that a line cut short by a crash cannot swallow this one.
+	_, err = f.Write(append([]byte{'\n'}, line...))
+	return cmp.Or(err, f.Close())
+}
