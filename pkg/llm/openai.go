@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
+	"net/http"
 	"strings"
 
 	"github.com/openai/openai-go/v3"
@@ -15,6 +15,7 @@ import (
 	"github.com/openai/openai-go/v3/shared"
 	"github.com/tidwall/gjson"
 
+	"braidrun/pkg/jsontext"
 	"braidrun/pkg/provider"
 )
 
@@ -31,32 +32,35 @@ func chatOptions(x *exchange, m Model) []option.RequestOption {
 // completeChat speaks Chat Completions.
 func completeChat(ctx context.Context, x *exchange, m Model, req *Request, text *textSink, got *result) error {
 	service := openai.ChatCompletionService{Options: chatOptions(x, m)}
-	stream := service.NewStreaming(ctx, chatParams(m, req))
+	var res *http.Response
+	stream := service.NewStreaming(ctx, chatParams(m, req), option.WithResponseInto(&res))
 	defer stream.Close()
-	var reply chatReply
-	for stream.Next() {
-		chunk := stream.Current()
-		if u := chunk.Usage; u.PromptTokens+u.CompletionTokens > 0 {
-			// Gemini leaves its thoughts out of completion_tokens, but not out of the total.
-			got.tokens = provider.Tokens{Input: u.PromptTokens, Output: max(u.CompletionTokens, u.TotalTokens-u.PromptTokens),
-				CacheRead: u.PromptTokensDetails.CachedTokens, CacheWrite: gjson.Get(u.RawJSON(), "prompt_tokens_details.cache_write_tokens").Int()}
-			if cost := gjson.Get(u.RawJSON(), "cost"); cost.Type == gjson.Number && m.Provider.ID == provider.OpenRouter {
-				got.billed = &cost.Num
-			}
-		}
-		if len(chunk.Choices) > 0 {
-			reply.add(&chunk.Choices[0])
-			if err := text.add(chunk.Choices[0].Delta.Content); err != nil {
-				return err
-			}
-		}
+	if stream.Err() != nil {
+		return stream.Err()
 	}
-	if inStream, ok := errors.AsType[*ssestream.StreamError](stream.Err()); ok {
-		return classify(0, nil, string(inStream.Event.Data))
+	// The events are read raw: the SDK's own stream takes "error": null for an error, and waits on after [DONE].
+	events := ssestream.NewDecoder(res)
+	var reply chatReply
+	for events.Next() {
+		data := strings.TrimSpace(string(events.Event().Data))
+		if data == "[DONE]" {
+			break
+		}
+		chunk := gjson.Parse(data)
+		if chunk.Get("error").Type != gjson.Null {
+			return classify(0, nil, data)
+		}
+		if data != "" && !jsontext.Valid(data) {
+			return &failure{remedy: tryAgain, text: "a piece of the stream is not JSON"}
+		}
+		countChat(m, chunk.Get("usage"), got)
+		if err := text.add(reply.add(chunk.Get("choices.0"))); err != nil {
+			return err
+		}
 	}
 	switch {
-	case stream.Err() != nil:
-		return stream.Err()
+	case events.Err() != nil:
+		return events.Err()
 	case reply.finish == "":
 		return endedEarly()
 	case reply.finish == "length":
@@ -92,21 +96,38 @@ type partialCall struct {
 	arguments strings.Builder
 }
 
-func (r *chatReply) add(choice *openai.ChatCompletionChunkChoice) {
-	delta := &choice.Delta
-	r.finish = cmp.Or(choice.FinishReason, r.finish)
-	r.refusal.WriteString(delta.Refusal)
-	r.reasoning.WriteString(gjson.Get(delta.RawJSON(), "reasoning_content").Str)
-	for _, detail := range gjson.Get(delta.RawJSON(), "reasoning_details").Array() {
+// add takes in a chunk's choice, and returns the text that it adds to the reply.
+func (r *chatReply) add(choice gjson.Result) string {
+	delta := choice.Get("delta")
+	r.finish = cmp.Or(choice.Get("finish_reason").Str, r.finish)
+	r.refusal.WriteString(delta.Get("refusal").Str)
+	r.reasoning.WriteString(delta.Get("reasoning_content").Str)
+	for _, detail := range delta.Get("reasoning_details").Array() {
 		r.details = append(r.details, json.RawMessage(detail.Raw))
 	}
-	for _, piece := range delta.ToolCalls {
-		call := r.callFor(max(piece.Index, 0), piece.ID)
-		call.ID, call.Name = cmp.Or(call.ID, piece.ID), cmp.Or(call.Name, piece.Function.Name)
-		call.arguments.WriteString(piece.Function.Arguments)
-		if extra := gjson.Get(piece.RawJSON(), "extra_content"); extra.IsObject() {
+	for _, piece := range delta.Get("tool_calls").Array() {
+		id := piece.Get("id").Str
+		call := r.callFor(max(piece.Get("index").Int(), 0), id)
+		call.ID, call.Name = cmp.Or(call.ID, id), cmp.Or(call.Name, piece.Get("function.name").Str)
+		call.arguments.WriteString(piece.Get("function.arguments").String())
+		if extra := piece.Get("extra_content"); extra.IsObject() {
 			call.Extra = json.RawMessage(extra.Raw)
 		}
+	}
+	return delta.Get("content").Str
+}
+
+// countChat overwrites: some servers repeat the totals so far in every chunk.
+func countChat(m Model, usage gjson.Result, got *result) {
+	input, output := usage.Get("prompt_tokens").Int(), usage.Get("completion_tokens").Int()
+	if input+output <= 0 {
+		return
+	}
+	// Gemini leaves its thoughts out of completion_tokens, but not out of the total.
+	got.tokens = provider.Tokens{Input: input, Output: max(output, usage.Get("total_tokens").Int()-input),
+		CacheRead: usage.Get("prompt_tokens_details.cached_tokens").Int(), CacheWrite: usage.Get("prompt_tokens_details.cache_write_tokens").Int()}
+	if cost := usage.Get("cost"); cost.Type == gjson.Number && m.Provider.ID == provider.OpenRouter {
+		got.billed = new(cost.Num)
 	}
 }
 

@@ -26,11 +26,12 @@ type pacer struct {
 
 	round   int
 	began   time.Time
-	taken   float64   // calls of this round that were not refused
-	paced   bool      // the round outlasted its burst
-	until   time.Time // of the wait that ends the round; zero while it runs
-	limited bool      // some round has ended
-	barren  int       // rounds in a row in which nothing got through
+	taken   float64     // calls of this round that were not refused
+	sent    []time.Time // the latest of those, once a limit has been met
+	paced   bool        // the round outlasted its burst
+	until   time.Time   // of the wait that ends the round; zero while it runs
+	limited bool        // some round has ended
+	barren  int         // rounds in a row in which nothing got through
 }
 
 const (
@@ -38,7 +39,8 @@ const (
 	// for the first refusal to arrive before hundreds more calls have left.
 	openRate, openBurst = 4000, 32
 	leastRate           = 2
-	seeking, holding    = 2, 0.01 // values of growth
+	seeking, holding    = 2, 0.002 // values of growth
+	remembered          = 4096     // the most entries of sent
 )
 
 func newPacer() *pacer {
@@ -117,6 +119,12 @@ func (p *pacer) take(now time.Time, t *ticket, slept bool) (delay time.Duration,
 	}
 	p.tokens--
 	p.taken++
+	if len(p.sent) == remembered {
+		p.sent = p.sent[1:]
+	}
+	if p.limited {
+		p.sent = append(p.sent, now)
+	}
 	t.round = p.round
 	return 0, true
 }
@@ -130,16 +138,30 @@ func (p *pacer) nextRound(now time.Time) {
 	case !p.paced:
 		p.burst = min(p.burst, p.taken)
 	case p.growth > seeking/4:
-		p.rate, p.growth = max(p.rate*0.6, achieved), holding
+		p.rate, p.growth = max(p.refill(0.4, 0.7), achieved), holding
 	default:
-		p.rate, p.growth = max(p.rate*0.9, achieved), holding
+		p.rate, p.growth = max(p.refill(0.8, 0.95), achieved), holding
 	}
 	if p.barren++; p.taken >= 1 {
 		p.barren = 0
 	}
 	p.rate, p.burst = max(p.rate, leastRate), max(p.burst, 1)
-	p.round++
+	p.round, p.sent = p.round+1, nil
 	p.tokens, p.filled, p.began, p.taken, p.until, p.paced, p.limited = p.burst, now, now, 0, time.Time{}, false, true
+}
+
+// refill estimates the server's rate, as a share of the pacer's from least to most. Its bucket was
+// empty when the round ended, and never held more than a burst: the rest of any stretch of calls
+// up to that end was refill, and the stretch that needs the fastest one shows the rate.
+func (p *pacer) refill(least, most float64) float64 {
+	const margin = 0.98
+	rate := 0.0
+	for i, at := range p.sent {
+		if span := p.sent[len(p.sent)-1].Sub(at).Seconds(); span > 0 {
+			rate = max(rate, (float64(len(p.sent)-i)-p.burst)/span)
+		}
+	}
+	return min(max(rate*margin, p.rate*least), p.rate*most)
 }
 
 // refuse notes a rate-limit refusal, with the wait that the server asked for, if any.
@@ -147,7 +169,7 @@ func (p *pacer) refuse(now time.Time, t *ticket, asked time.Duration, pauses bac
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if t.round == p.round {
-		p.taken = max(p.taken-1, 0)
+		p.taken, p.sent = max(p.taken-1, 0), p.sent[:max(len(p.sent)-1, 0)]
 	} else if asked < time.Second {
 		return // news of a round that has been answered already
 	}
