@@ -30,13 +30,17 @@ const (
 	ToolCall  Type = "tool_call"  // Name, Text (the arguments), Output or Error, DurationMS
 	// CallFinished records work inside a step that a resume must not repeat: Name, Hash, Output.
 	CallFinished Type = "call_finished"
-	// Forget voids what is recorded at and below Path, so that a resume does it again.
+	// Forget voids what is recorded at and below Path, so that a resume does it again. With
+	// Name set to Inside, the approval of the step at Path stands.
 	Forget Type = "forget"
 	// ApprovalAsked shows a gate's message as Text; Hash identifies what was shown.
 	ApprovalAsked Type = "approval_asked"
 	// ApprovalDecided answers a gate: Decision, Hash.
 	ApprovalDecided Type = "approval_decided"
 )
+
+// Inside is the Name of a Forget that voids only the work within a step.
+const Inside = "inside"
 
 // Status is the state of a step or a run.
 type Status string

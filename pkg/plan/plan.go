@@ -67,6 +67,7 @@ const (
 	Route                              // its kind may choose the step
 	Rollback                           // it may run the step as a rollback
 	After                              // only order: of writes, sessions, rollbacks and on_error
+	Session                            // with After: the two steps share an agent's history
 
 	Chooses = OnSuccess | OnFailure | Route | Rollback
 	Implied = ReadsOutput | ReadsStatus | ReadsVariable | After
@@ -81,7 +82,7 @@ type Edge struct {
 }
 
 // Blocks reports whether a failure travels along the edge.
-func (e Edge) Blocks() bool { return e.Kind != After }
+func (e Edge) Blocks() bool { return e.Kind&^(After|Session) != 0 }
 
 // Write is one step's setting of one variable.
 type Write struct {

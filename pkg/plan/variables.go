@@ -66,7 +66,7 @@ func linkSessions(p *Plan) {
 	for _, n := range p.Order {
 		for _, session := range n.Uses.Sessions {
 			if before := last[session]; before != nil && before != n {
-				connect(before, n, After, "a shared session", n.Step.Name.Pos)
+				connect(before, n, After|Session, "a shared session", n.Step.Name.Pos)
 			}
 			last[session] = n
 		}

@@ -54,3 +54,16 @@ func (t *Trigger) Variables() []string {
 	}
 	return names
 }
+
+// DefaultTrigger returns the manual trigger, else the first, else nil.
+func (w *Workflow) DefaultTrigger() *Trigger {
+	for _, t := range w.Triggers {
+		if t.Type == "manual" {
+			return t
+		}
+	}
+	if len(w.Triggers) == 0 {
+		return nil
+	}
+	return w.Triggers[0]
+}

@@ -1,0 +1,142 @@
+package executor
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	"braidrun/pkg/event"
+	"braidrun/pkg/workflow"
+)
+
+// untilStop returns the actions that take effect: a stop drops those after it.
+func untilStop(actions []*workflow.Action) (live []*workflow.Action, stops bool) {
+	if i := slices.IndexFunc(actions, func(a *workflow.Action) bool { return a.Stop }); i >= 0 {
+		return actions[:i+1], true
+	}
+	return actions, false
+}
+
+// chooses reports whether the actions choose the step of that name, or with "" any step.
+func chooses(actions []*workflow.Action, name string) bool {
+	actions, _ = untilStop(actions)
+	return slices.ContainsFunc(actions, func(a *workflow.Action) bool {
+		return slices.ContainsFunc(a.Targets(), func(target workflow.Name) bool { return name == "" || target.Text == name })
+	})
+}
+
+// actions returns the step's own actions for the way that it ended. A rollback's second turn has none.
+func (s *Scope) actions() []*workflow.Action {
+	switch {
+	case s.Node.Repeats != nil:
+		return nil
+	case s.ended.status == event.Succeeded:
+		return s.Node.Step.OnSuccess
+	case s.ended.status == event.Failed:
+		return s.Node.Step.OnFailure
+	}
+	return nil
+}
+
+// notify sends the messages of a step that has ended. It runs in the step's goroutine, so a slow
+// channel holds up only what follows the step.
+func (s *Scope) notify(ctx context.Context) {
+	r := s.ended
+	if r.status == event.Failed {
+		s.setFailure(s.Node.Name, r.err)
+	}
+	s.notifyAll(ctx, "own", s.actions())
+	if r.status == event.Failed && s.frame.isWorkflow() {
+		s.notifyAll(ctx, "on_error", s.Workflow().OnError())
+	}
+}
+
+func (s *Scope) notifyAll(ctx context.Context, list string, actions []*workflow.Action) {
+	actions, _ = untilStop(actions)
+	for i, a := range actions {
+		if a.Notify.Blank() && a.Message.Blank() {
+			continue
+		}
+		message, err := s.Render(a.Message)
+		message = cmp.Or(message, s.headline())
+		if err == nil && a.Notify.Blank() {
+			s.Notice("%s", message)
+		} else if err == nil {
+			_, err = s.Once(fmt.Sprintf("notify %s %d", list, i), s.ended.token, func() (string, error) {
+				return "", s.frame.x.Steps.Notify(detach(ctx), s, a.Notify.Text, s.frame.x.Events.Secrets.Masked(message))
+			})
+		}
+		if err != nil {
+			s.Warn("the message to %s was not sent (%v): %s", cmp.Or(a.Notify.Text, "the log"), err, message)
+		}
+	}
+}
+
+// headline is the message of a notify that gives none.
+func (s *Scope) headline() string {
+	text := s.Workflow().Name + ":"
+	if s.Node.Name != "" {
+		text += fmt.Sprintf(" step %s %s", s.Node.Name, s.ended.status)
+	}
+	if s.ended.status == event.Failed {
+		text += ":"
+	}
+	if s.ended.status != event.Succeeded {
+		text += " " + s.locals[workflow.ErrorVariable]
+	}
+	return text
+}
+
+// act makes the choices of a step that has run, and halts the frame if the step calls for that.
+func (f *frame) act(s *Scope) {
+	n, r := s.Node, s.ended
+	actions, stops := untilStop(s.actions())
+	stops = stops || r.stopped
+	f.choose(actions, false)
+	if r.status == event.Succeeded {
+		for _, name := range r.routes {
+			f.progress[f.plan.Node(name).Index].chosen = true
+		}
+		for _, handled := range s.handles {
+			handled.answered = true
+		}
+		if stops {
+			f.stop(&halt{reason: n.Name + " stopped the workflow", status: event.Skipped, stop: true})
+		}
+	}
+	if r.status != event.Failed {
+		return
+	}
+	f.failures = append(f.failures, r.failure)
+	if stops = f.alarm() || stops; stops {
+		r.failure.collapsed = true
+		f.stop(&halt{reason: n.Name + " failed and stopped the workflow", status: event.Cancelled, stop: true})
+	} else if !r.failure.hoped && (f.x.FailFast || f.plan.Workflow.FailsFast()) {
+		f.stop(&halt{reason: n.Name + " failed", status: event.Cancelled})
+	}
+}
+
+// alarm makes the choices of on_error, and reports whether it stops the workflow.
+func (f *frame) alarm() bool {
+	if !f.isWorkflow() {
+		return false
+	}
+	actions, stops := untilStop(f.plan.Workflow.OnError())
+	f.alarmed = true
+	f.choose(actions, !stops)
+	return stops
+}
+
+func (f *frame) choose(actions []*workflow.Action, byAlarm bool) {
+	for _, a := range actions {
+		for _, name := range a.Targets() {
+			p := &f.progress[f.plan.Node(name.Text).Index]
+			p.chosen, p.byAlarm = true, p.byAlarm || byAlarm
+		}
+		if !a.Rollback.Blank() {
+			p := &f.progress[f.plan.Node(a.Rollback.Text).RollbackOf().Index]
+			p.chosen, p.byAlarm = true, p.byAlarm || byAlarm
+		}
+	}
+}

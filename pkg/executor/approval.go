@@ -1,0 +1,95 @@
+package executor
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"braidrun/pkg/event"
+	"braidrun/pkg/workflow"
+)
+
+// Question is an approval gate that has been reached.
+type Question struct {
+	Path, Step string
+	Message    string // masked
+	Approvers  []string
+	// Repeated says that an earlier attempt at the run showed this very question.
+	Repeated bool
+}
+
+// Approver answers a gate. With no decision and no error, the run pauses there.
+type Approver func(ctx context.Context, q Question) (*event.Decision, error)
+
+// approve returns nil once the gate is passed. A decision holds only for what it was given on: the
+// message, the step, and the work before it.
+func (s *Scope) approve(ctx context.Context, a *workflow.Approval) error {
+	message, err := s.Render(a.Message)
+	if err != nil {
+		return err
+	}
+	x := s.frame.x
+	hash := digest(x.portable(message), s.key.definition, s.key.inputs, s.key.after)
+	g, known := x.Record.gate(s.Path)
+	repeated := known && g.hash == hash
+	if !repeated {
+		if g.decision != nil {
+			s.Notice("the earlier decision is void: what it was given on has changed")
+		}
+		g = gate{asked: time.Now()}
+	}
+	if g.decision == nil {
+		s.Emit(event.Event{Type: event.ApprovalAsked, Text: message, Hash: hash})
+		q := Question{s.Path, s.Node.Name, x.Events.Secrets.Masked(message), workflow.Texts(a.Approvers), repeated}
+		if g.decision, err = s.ask(ctx, q, g.asked, time.Duration(min(a.Timeout, 1<<32))*time.Second); err != nil {
+			return err
+		}
+		s.Emit(event.Event{Type: event.ApprovalDecided, Decision: g.decision, Hash: hash})
+	}
+	return s.abide(g.decision)
+}
+
+func (s *Scope) ask(ctx context.Context, q Question, since time.Time, patience time.Duration) (*event.Decision, error) {
+	s.release()
+	defer holdLimits(ctx)()
+	if patience > 0 {
+		var cancel context.CancelFunc
+		expired := &Permanent{fmt.Errorf("the approval expired: no one answered within %s", patience)}
+		ctx, cancel = context.WithDeadlineCause(ctx, since.Add(patience), expired)
+		defer cancel()
+	}
+	if ctx.Err() != nil {
+		return nil, context.Cause(ctx)
+	}
+	if ask := s.frame.x.Ask; ask != nil {
+		if decision, err := ask(ctx, q); decision != nil || err != nil {
+			return decision, err
+		}
+	}
+	return nil, &event.Pause{Reason: event.ForApproval, Step: s.Path, Detail: "it needs approval"}
+}
+
+// abide sets a decision's variables, and returns the error of a rejection.
+func (s *Scope) abide(d *event.Decision) error {
+	word := "rejected"
+	if d.Approved {
+		word = "approved"
+	}
+	decision, comment, count := workflow.DecisionVariables(s.Node.Step.Name.Text)
+	for i := range decision {
+		s.SetVar(decision[i], word)
+		s.SetVar(comment[i], d.Comment)
+		s.SetVar(count[i], "0") // it counts reviewable_actions, which only the hosted service has
+	}
+	if d.Approved {
+		return nil
+	}
+	if d.By != "" {
+		word += " by " + d.By
+	}
+	if d.Comment != "" {
+		word += ": " + d.Comment
+	}
+	return &Permanent{errors.New(word)}
+}

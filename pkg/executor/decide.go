@@ -1,0 +1,152 @@
+package executor
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"braidrun/pkg/event"
+	"braidrun/pkg/plan"
+	"braidrun/pkg/workflow"
+)
+
+// decide queues or closes a step whose edges are all settled. But for a halt, what it decides
+// depends on those steps' results alone, which is why a run is the same at every -j.
+func (f *frame) decide(n *plan.Node) {
+	s := f.prepare(n)
+	if status, reason := f.obstacle(s); status != "" {
+		f.close(s, status, reason)
+		return
+	}
+	if f.progress[n.Index].prepared = s; n.Uses.Waits {
+		f.idling.Push(n)
+	} else {
+		f.working.Push(n)
+	}
+}
+
+// prepare makes a step's scope, with the failures that reach it and those that it handles.
+func (f *frame) prepare(n *plan.Node) *Scope {
+	r := &result{rescue: f.progress[n.Index].byAlarm}
+	s := &Scope{Node: n, Path: f.pathOf(n), frame: f, ended: r}
+	if len(f.failures) == 0 && !f.alarmed {
+		return s
+	}
+	var taints, cleared, handles []failures
+	var calledBy failures
+	for _, e := range n.In {
+		from := f.result(e.From)
+		if !e.Blocks() {
+			continue
+		}
+		taints, cleared, r.rescue = append(taints, from.taint), append(cleared, from.cleared), r.rescue || from.rescue
+		if from.failure != nil && e.Kind&plan.OnFailure != 0 && chooses(e.From.Step.OnFailure, n.Name) {
+			handles = append(handles, failures{from.failure})
+		} else if from.failure != nil && e.Kind&plan.Rollback != 0 {
+			calledBy = calledBy.with(failures{from.failure})
+		}
+	}
+	for _, read := range n.Reads {
+		if read.From != nil {
+			taints = append(taints, f.versions[read.From.ID].taint)
+		}
+	}
+	s.handles, r.cleared = union(handles), union(cleared)
+	r.taint = union(taints).without(r.cleared).without(s.handles)
+	if calledBy = calledBy.with(s.handles); len(calledBy) > 0 {
+		s.tellOf(calledBy[0].node.Name, calledBy[0].err)
+	} else if r.rescue && f.halt != nil && f.halt.timeout != nil {
+		s.tellOf("", f.halt.timeout)
+	} else if r.rescue && len(f.failures) > 0 {
+		first := slices.MinFunc(f.failures, byRank)
+		s.tellOf(first.node.Name, first.err)
+	}
+	return s
+}
+
+// obstacle returns the status and the reason of a step that must not run.
+func (f *frame) obstacle(s *Scope) (event.Status, string) {
+	n, r, p := s.Node, s.ended, f.progress[s.Node.Index]
+	entered := f.entry.Starts[n]
+	unchosen := n.Gated && !p.chosen && !entered
+	exempt := n.RunWhen == workflow.Always || n.Undoes || p.byAlarm
+	s.shielded = n.RunWhen == workflow.Always
+	switch {
+	case f.entry.Excluded[n]:
+		return event.Skipped, "the trigger " + f.entry.Trigger + " does not reach it"
+	case unchosen && n.Undoes:
+		return event.Skipped, "no rollback called for it"
+	case len(r.taint) > 0 && (unchosen || !exempt):
+		return event.Blocked, r.taint[0].node.Name + " failed"
+	case f.halt != nil && (!f.survives(n, r) || f.x.hurried()):
+		return f.halt.status, f.halt.reason
+	case unchosen:
+		return event.Skipped, f.whyUnchosen(n)
+	}
+	s.shielded = s.shielded || f.halt != nil
+	if n.Undoes {
+		return "", ""
+	}
+	if !exempt && !entered {
+		if reason := f.closedPath(s); reason != "" {
+			return event.Skipped, reason
+		}
+	}
+	if c := n.Step.Condition; !s.Test(c) {
+		return event.Skipped, s.Explain(c)
+	}
+	return "", ""
+}
+
+// closedPath applies run_when to the step's path, and says what closed it.
+func (f *frame) closedPath(s *Scope) string {
+	n := s.Node
+	var closed *plan.Node
+	open := false
+	for _, e := range n.In {
+		if !n.OnPath(e) {
+			continue
+		}
+		// A handler is there for the failure, so what that closed is open to it.
+		if from := f.result(e.From); from.status == event.Succeeded || slices.ContainsFunc(s.handles, from.taint.has) {
+			open = true
+		} else if closed == nil {
+			closed = e.From
+		}
+	}
+	if closed == nil || n.RunWhen == workflow.NoneFailed || open && n.RunWhen != workflow.AllSucceeded {
+		return ""
+	}
+	if status := f.result(closed).status; status != event.Failed {
+		return fmt.Sprintf("%s was %s", closed.Name, status)
+	}
+	return closed.Name + " failed"
+}
+
+func (f *frame) whyUnchosen(n *plan.Node) string {
+	var by []string
+	for _, e := range n.In {
+		if e.Kind&plan.Chooses != 0 && len(by) < 5 {
+			by = append(by, e.From.Name)
+		}
+	}
+	if n.OnError {
+		by = append(by, "on_error")
+	}
+	return "not chosen by " + strings.Join(by, " or ")
+}
+
+// tellOf gives a handler the variables about a failure, unless the workflow has its own of those names.
+func (s *Scope) tellOf(step string, err error) {
+	s.setFailure(step, err)
+	for name := range s.locals {
+		if s.Node.Plan.Names.Known(name) {
+			delete(s.locals, name)
+		}
+	}
+}
+
+func (s *Scope) setFailure(step string, err error) {
+	put(&s.locals, workflow.FailedStepVariable, step)
+	put(&s.locals, workflow.ErrorVariable, err.Error())
+}

@@ -1,0 +1,78 @@
+// Package executor schedules a plan's steps and applies their modifiers.
+//
+// Begin at Executor.Run. One run of one list of steps is a frame (schedule.go), which decides each
+// step's fate (decide.go) and hands it a Scope (step.go). The package knows no step kind and no
+// storage: Steps runs the kinds, and Record holds what an earlier attempt finished.
+package executor
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"sync/atomic"
+
+	"braidrun/pkg/event"
+	"braidrun/pkg/plan"
+)
+
+// Steps does the work that depends on a step's kind, or on the world outside.
+type Steps interface {
+	// Run runs the step's kind once, and returns its output.
+	Run(ctx context.Context, s *Scope) (string, error)
+	// Judge returns the verdict of a repeat_until's evaluate_agent on a round's output.
+	Judge(ctx context.Context, s *Scope, output string) (string, error)
+	// Notify sends a message to a channel.
+	Notify(ctx context.Context, s *Scope, channel, message string) error
+	// Builtin returns the value of one of workflow.Builtins.
+	Builtin(s *Scope, name string) string
+	// Fingerprint returns what decides a step's result besides its own keys and the values that it
+	// reads, such as its agent, model or preamble. A resume redoes the step if this has changed.
+	Fingerprint(n *plan.Node) string
+}
+
+// Slots caps the processes and calls that run at once. Runs may share one.
+type Slots chan struct{}
+
+// Executor runs plans. Set its fields before the first Run; it is then safe for concurrent use.
+type Executor struct {
+	Steps  Steps
+	Events *event.Stream
+	Slots  Slots
+	Record *Record  // what earlier attempts finished; nil in a new run
+	Ask    Approver // nil if no one can answer a gate
+	// LookupEnv serves {{env:NAME}} and {{secret:NAME}}.
+	LookupEnv func(name string) (string, bool)
+	// Dir is the run's folder. It may move, so a value that names it does not count as changed.
+	Dir      string
+	FailFast bool
+	// Hurry, once closed, cancels clean-up steps too. It may be nil.
+	Hurry <-chan struct{}
+
+	definitions sync.Map // of *plan.Node to key
+	tokens      atomic.Int64
+}
+
+// Start says what to run.
+type Start struct {
+	Plan      *plan.Plan
+	Path      string // above the steps' names; empty but for a batch's row
+	Variables map[string]string
+	Entry     plan.Entry
+}
+
+// Run runs a workflow until it ends or pauses.
+func (x *Executor) Run(ctx context.Context, start Start) *Outcome {
+	f := &frame{x: x, plan: start.Plan, path: start.Path, origin: start.Path, start: start.Variables, entry: start.Entry}
+	return f.run(ctx)
+}
+
+// OutputLimit is the size in bytes past which an output or a rendered text fails its step.
+const OutputLimit = 64 << 20
+
+// ErrOutputLimit reports a text past OutputLimit.
+var ErrOutputLimit = errors.New("the text passed the limit of 64 MiB; write large results to a file")
+
+// Skip, returned by a kind as its error, makes the step skipped and not failed.
+type Skip struct{ Reason string }
+
+func (s *Skip) Error() string { return s.Reason }

@@ -1,0 +1,153 @@
+package executor
+
+import (
+	"errors"
+	"maps"
+	"strings"
+
+	"braidrun/pkg/event"
+	"braidrun/pkg/plan"
+	"braidrun/pkg/workflow"
+)
+
+// Outcome is how a workflow or a body ended.
+type Outcome struct {
+	Status   event.Status // Succeeded, Failed, Paused or Cancelled
+	Output   string
+	Response *event.Response // if a response step gave the output
+	// Err is nil on success. Otherwise it is an *event.Pause, a *StepError for the first failure that
+	// nothing handled, or what cancelled the work or timed it out.
+	Err error
+
+	frame *frame
+}
+
+// StepError is the failure of a step, seen from outside its list.
+type StepError struct {
+	Name, Path string
+	Err        error
+}
+
+func (e *StepError) Error() string { return e.Name + ": " + e.Err.Error() }
+
+func (e *StepError) Unwrap() error { return e.Err }
+
+// Cause returns the path of the outermost step that failed the run, or "".
+func (o *Outcome) Cause() string {
+	if failed, ok := errors.AsType[*StepError](o.Err); ok {
+		return failed.Path
+	}
+	return ""
+}
+
+// Variables returns the variables as they were left: for a workflow all, for a body those that it set.
+func (o *Outcome) Variables() map[string]string { return o.frame.finalVariables() }
+
+// Scope returns a scope that sees every output and variable, for rendering a workflow's results.
+func (o *Outcome) Scope() *Scope { return o.frame.lastScope() }
+
+func (f *frame) finalVariables() map[string]string {
+	all := maps.Clone(f.start)
+	for _, n := range f.plan.Order {
+		if r := f.result(n); r != nil {
+			putAll(&all, r.vars)
+		}
+	}
+	return all
+}
+
+// lastScope returns the scope of no step, as if after all that are settled.
+func (f *frame) lastScope() *Scope {
+	n := &plan.Node{Step: &workflow.Step{}, Plan: f.plan, Index: -1}
+	return &Scope{Node: n, Path: f.path, frame: f, locals: f.finalVariables(), ended: &result{token: f.x.newToken()}}
+}
+
+func (f *frame) outcome() *Outcome {
+	o := &Outcome{Status: event.Succeeded, frame: f}
+	var first *failure
+	for _, failed := range f.failures {
+		if failed.handled() || failed.hoped && !failed.collapsed && len(f.held) > 0 {
+			continue
+		}
+		if failed.hoped {
+			f.x.Events.Emit(event.Event{Type: event.Unhandled, Path: failed.path})
+		}
+		if first == nil {
+			first = failed
+		}
+	}
+	switch h := f.halt; {
+	case len(f.held) > 0:
+		o.Status, o.Err = event.Paused, f.pause()
+	case h != nil && h.outside != nil && f.cutShort():
+		o.Status, o.Err = event.Cancelled, h.outside
+	case h != nil && h.timeout != nil && f.cutShort():
+		o.Status, o.Err = event.Failed, errors.New(h.reason)
+	case first != nil:
+		o.Status, o.Err = event.Failed, &StepError{first.node.Name, first.path, first.err}
+	case h != nil && h.status == event.Cancelled && h.outside == nil && h.timeout == nil:
+		o.Status, o.Err = event.Failed, h
+	}
+	o.Output, o.Response = f.output(o.Status == event.Succeeded)
+	return o
+}
+
+// cutShort reports whether the halt cost any step its run.
+func (f *frame) cutShort() bool {
+	for _, n := range f.plan.Nodes {
+		if f.result(n).status == event.Cancelled {
+			return true
+		}
+	}
+	return false
+}
+
+// pause reports the steps that wait for a paused one, and returns the first pause.
+func (f *frame) pause() error {
+	first := f.held[0]
+	behind := map[*plan.Node]string{}
+	for _, s := range f.held {
+		if behind[s.Node] = s.Node.Name; s.Node.Rank < first.Node.Rank {
+			first = s
+		}
+	}
+	for _, n := range f.plan.Order {
+		if f.result(n) != nil || behind[n] != "" {
+			continue
+		}
+		for _, e := range n.In {
+			if behind[n] == "" {
+				behind[n] = behind[e.From]
+			}
+		}
+		f.x.Events.Emit(event.Event{Type: event.StepFinished, Path: f.pathOf(n), Status: event.Pending, Reason: "it waits for " + behind[n]})
+	}
+	return first.ended.err
+}
+
+// output returns the body of the response step that ran, else the outputs of the succeeded steps
+// that no succeeded step follows. Unless the whole went well, a step also counts as followed by one
+// that failed or has yet to run: its output is then half-made, and must not pass for the result.
+func (f *frame) output(whole bool) (string, *event.Response) {
+	followed := make([]bool, len(f.plan.Nodes))
+	for i := len(f.plan.Order) - 1; i >= 0; i-- {
+		n := f.plan.Order[i]
+		r := f.result(n)
+		succeeded := r != nil && r.status == event.Succeeded
+		if succeeded && r.response != nil {
+			return r.output, r.response
+		}
+		if succeeded || followed[n.Index] || !whole && (r == nil || r.status != event.Skipped) {
+			for _, e := range n.In {
+				followed[e.From.Index] = followed[e.From.Index] || e.Blocks()
+			}
+		}
+	}
+	var outputs []string
+	for _, n := range f.plan.Nodes {
+		if r := f.result(n); r != nil && r.status == event.Succeeded && !followed[n.Index] && r.output != "" {
+			outputs = append(outputs, r.output)
+		}
+	}
+	return strings.Join(outputs, "\n"), nil
+}

@@ -1,0 +1,163 @@
+package executor
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"braidrun/pkg/event"
+	"braidrun/pkg/window"
+)
+
+// Part is the work of one item or round. Its result is recorded, so a resume does not repeat it.
+type Part func(ctx context.Context, part *Scope) (string, error)
+
+// Items describes a list for Each.
+type Items struct {
+	Count int
+	Limit int // the most at once; 0 leaves it to the run's slots
+	// Private gives each item a copy of the variables. Otherwise, which needs a Limit of 1, what one
+	// sets carries to the next and out, and each reads the last one's output as the step's own.
+	Private bool
+	Locals  func(index int) map[string]string
+}
+
+// errStopped ends a list early after a stop action in an item that succeeded.
+var errStopped = errors.New("an item stopped the workflow")
+
+// Each runs the items of a list, and returns their outputs in order. A failure cancels the rest.
+// An item that pauses does not: the pause is returned once the others have gone as far as they can.
+func (s *Scope) Each(ctx context.Context, items Items, work Part) ([]string, error) {
+	s.release()
+	if items.Limit == 0 {
+		// More than the slots would only wait, unless waiting is all that the kind does.
+		if items.Limit = cap(s.frame.x.Slots); s.Node.Uses.Waits {
+			items.Limit = max(items.Limit, waitingItems)
+		}
+	}
+	t := &tally{scope: s, total: items.Count}
+	s.Emit(event.Event{Type: event.Progress, Total: items.Count})
+	indexes := func(yield func(int) bool) {
+		for i := 0; i < items.Count && !t.ending.Load() && yield(i); {
+			i++
+		}
+	}
+	var outputs []string
+	err := window.Map(ctx, indexes, items.Limit, 0, func(ctx context.Context, i, _ int) (*result, error) {
+		part := s.part(i, items.Locals(i), items.Private)
+		r := part.run(ctx, work, items.Private)
+		return r, t.add(i, r, items.Private)
+	}, func(_ int, r *result) error {
+		if outputs = append(outputs, r.output); r.stopped {
+			return errStopped
+		}
+		return nil
+	})
+	s.stopped = s.stopped || t.stopped
+	if err == nil && t.pause != nil {
+		err = t.pause
+	}
+	if err != nil && !errors.Is(err, errStopped) {
+		return nil, err
+	}
+	return outputs, nil
+}
+
+// waitingItems bounds the goroutines of a list whose items need no slot.
+const waitingItems = 1024
+
+// tally follows the items of one list.
+type tally struct {
+	scope *Scope
+	total int
+	// ending keeps further items from starting.
+	ending atomic.Bool
+
+	mu         sync.Mutex
+	done, size int
+	stopped    bool
+	pause      *event.Pause
+	pausedAt   int
+}
+
+// add counts an item in, and returns the error that ends the list at once, if there is one.
+func (t *tally) add(index int, r *result, independent bool) error {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if r.stopped {
+		t.stopped = true
+		t.ending.Store(true)
+	}
+	switch r.status {
+	case event.Held:
+		pause, _ := errors.AsType[*event.Pause](r.err)
+		if t.pause == nil || index < t.pausedAt {
+			t.pause, t.pausedAt = pause, index
+		}
+		if !independent || pause.Reason != event.ForApproval {
+			t.ending.Store(true)
+		}
+		return nil
+	case event.Cancelled:
+		return r.err
+	case event.Failed:
+		return fmt.Errorf("item %d: %w", index, r.err)
+	}
+	if t.size += len(r.output); t.size > OutputLimit {
+		return ErrOutputLimit
+	}
+	t.done++
+	t.scope.Emit(event.Event{Type: event.Progress, Done: t.done, Total: t.total})
+	return nil
+}
+
+// Round runs one round of a loop whose end is not known beforehand. What it sets carries on, even if
+// it fails, and its output becomes the step's own. If a resume redoes it, later rounds are redone too.
+func (s *Scope) Round(ctx context.Context, index int, locals map[string]string, work Part) (string, error) {
+	s.release()
+	part := s.part(index, locals, false)
+	part.upstream = digest(s.upstream, s.previous)
+	r := part.run(ctx, work, false)
+	s.stopped = s.stopped || r.stopped
+	if r.status == event.Succeeded {
+		s.Emit(event.Event{Type: event.Progress, Done: index + 1})
+	}
+	return r.output, r.err
+}
+
+// Stopped reports whether a stop action in a body has ended the workflow. No round should follow it.
+func (s *Scope) Stopped() bool { return s.stopped }
+
+func (s *Scope) part(index int, locals map[string]string, private bool) *Scope {
+	part := &Scope{Node: s.Node, Path: event.Item(s.Path, index), frame: s.frame, parent: s, place: s.Place(),
+		locals: locals, key: s.key, upstream: s.upstream}
+	inputs := []string{s.key.inputs}
+	if private {
+		part.place = event.Item(part.place, index)
+	} else {
+		inputs = append(inputs, s.previous)
+	}
+	for _, name := range slices.Sorted(maps.Keys(locals)) {
+		inputs = append(inputs, name, s.frame.x.portable(locals[name]))
+	}
+	part.key.inputs = digest(inputs...)
+	return part
+}
+
+func (s *Scope) run(ctx context.Context, work Part, private bool) *result {
+	r := &result{}
+	s.conclude(ctx, r, func(ctx context.Context) (string, error) { return work(ctx, s) })
+	if whole := s.parent; !private {
+		putAll(&whole.vars, r.vars)
+		putAll(&whole.outputs, r.outputs)
+		whole.routes, whole.response, whole.previous = r.routes, r.response, r.token
+		if r.status == event.Succeeded {
+			whole.SetOutput("", r.output)
+		}
+	}
+	return r
+}

@@ -1,0 +1,172 @@
+package executor
+
+import (
+	"fmt"
+	"strings"
+	"unicode/utf8"
+
+	"braidrun/pkg/condition"
+	"braidrun/pkg/jsontext"
+	"braidrun/pkg/plan"
+	"braidrun/pkg/template"
+	"braidrun/pkg/workflow"
+)
+
+// Render expands a template of prose, where a variable that is not set is empty.
+func (s *Scope) Render(t workflow.Template) (string, error) {
+	size := 0
+	return t.Expand(func(ref *template.Ref) (string, error) {
+		value, _, err := s.resolve(ref)
+		if size += len(value); size > OutputLimit {
+			return "", ErrOutputLimit
+		}
+		return value, err
+	})
+}
+
+// Value returns what a reference stands for in a script or a request, where a variable that is not
+// set is an error.
+func (s *Scope) Value(ref *template.Ref) (string, error) {
+	value, set, err := s.resolve(ref)
+	if err == nil && !set {
+		err = fmt.Errorf("%s has no value: nothing has set it", ref.Text)
+	}
+	return value, err
+}
+
+func (s *Scope) resolve(ref *template.Ref) (value string, set bool, err error) {
+	var path jsontext.Path
+	switch ref.Source {
+	case template.Env, template.Secret:
+		value, set = s.frame.x.LookupEnv(ref.Name)
+		return value, set, nil
+	case template.Variable:
+		_, path, set = jsontext.Split(ref.Name, func(name string) (ok bool) {
+			value, ok = s.Var(name)
+			return ok
+		})
+		if !set {
+			return "", false, nil
+		}
+	case template.Bare:
+		return s.resolveBare(ref)
+	default:
+		value, err = s.resolveStep(ref)
+		return value, true, err
+	}
+	value, err = follow(ref, path, value)
+	return value, true, err
+}
+
+func follow(ref *template.Ref, path jsontext.Path, value string) (string, error) {
+	value, err := path.Get(value)
+	if err != nil {
+		return "", fmt.Errorf("%s: %w", ref.Text, err)
+	}
+	return value, nil
+}
+
+func (s *Scope) resolveBare(ref *template.Ref) (value string, set bool, err error) {
+	isOutput := false
+	_, path, known := jsontext.Split(ref.Name, func(name string) bool {
+		var target plan.Target
+		if target, isOutput = s.Node.BareTarget(name); isOutput {
+			value, set = s.Output(target)
+			return true
+		}
+		value, set = s.Var(name)
+		return set || s.Node.Plan.Names.Known(name)
+	})
+	if !known {
+		return ref.Text, true, nil
+	}
+	if !set {
+		return "", isOutput, nil
+	}
+	value, err = follow(ref, path, value)
+	return value, true, err
+}
+
+func (s *Scope) resolveStep(ref *template.Ref) (string, error) {
+	target, _ := s.Node.Plan.Output(ref.Name) // the plan has refused unknown steps
+	switch ref.Source {
+	case template.Status:
+		return string(s.ending(target.Node).status), nil
+	case template.Error:
+		if err := s.ending(target.Node).err; err != nil {
+			return err.Error(), nil
+		}
+		return "", nil
+	case template.HTTP:
+		value, ok := s.Output(plan.Target{Node: target.Node, Suffix: ref.Field})
+		if _, replied := s.Output(plan.Target{Node: target.Node, Suffix: workflow.HTTPSuffix + ".status"}); replied && !ok {
+			return "", fmt.Errorf("%s: the reply has no such header", ref.Text)
+		}
+		return value, nil
+	}
+	if value, ok := s.Output(target); ok {
+		return follow(ref, ref.Path, value)
+	}
+	return "", nil
+}
+
+// Test evaluates a condition. No condition holds, and one that cannot be parsed does not.
+func (s *Scope) Test(c *workflow.Condition) bool { return c == nil || c.Expr.Eval(s.left) }
+
+// left reads the left side of a comparison: a variable, else an output. A missing field is empty.
+func (s *Scope) left(text string) (value string, ok bool) {
+	_, path, ok := jsontext.Split(text, func(name string) (found bool) {
+		if value, found = s.Var(name); found || s.Node.Plan.Names.Known(name) {
+			return true
+		}
+		target, found := s.Node.Plan.Output(name)
+		if found {
+			value, _ = s.Output(target)
+		}
+		return found
+	})
+	value, _ = path.Get(value)
+	return value, ok
+}
+
+// Explain says why a condition does not hold, with the values that it saw.
+func (s *Scope) Explain(c *workflow.Condition) string {
+	if c.Err != nil {
+		return fmt.Sprintf("its condition cannot be parsed, so it counts as false: %s", c.Text)
+	}
+	var seen []string
+	told := map[string]bool{}
+	for _, group := range c.Expr {
+		for _, comparison := range group {
+			if told[comparison.Left] {
+				continue
+			}
+			told[comparison.Left] = true
+			seen = append(seen, s.describe(comparison))
+		}
+	}
+	return fmt.Sprintf("%s is false (%s)", strings.TrimSpace(c.Text), strings.Join(seen, ", "))
+}
+
+func (s *Scope) describe(c condition.Comparison) string {
+	value := c.Value(s.left)
+	text := c.Left + " is " + s.Excerpt(value)
+	if value == "" {
+		text = c.Left + " is empty"
+	}
+	if c.Op.Orders() && !condition.IsNumber(value) {
+		text += ", which is not a number"
+	}
+	return text
+}
+
+// Excerpt quotes the start of a text for a message. It masks first: a cut or an escape would hide a
+// secret from the masking of events.
+func (s *Scope) Excerpt(text string) string {
+	const most = 80
+	text = s.frame.x.Events.Secrets.Masked(text)
+	if utf8.RuneCountInString(text) <= most {
+		return fmt.Sprintf("%q", text)
+	}
+	return fmt.Sprintf("%.*q…", most, text)
+}

@@ -1,0 +1,135 @@
+package executor
+
+import (
+	"context"
+	"fmt"
+	"maps"
+
+	"braidrun/pkg/event"
+	"braidrun/pkg/plan"
+	"braidrun/pkg/workflow"
+)
+
+// Scope is what a running step, or an item or round of one, can see and do.
+//
+// Any number of goroutines may read through a scope, and call Emit, Once and Work. The methods
+// that set something must not run at the same time as any that read.
+type Scope struct {
+	Node *plan.Node
+	Path string
+
+	frame  *frame
+	parent *Scope // of the same step, if this is a part of it
+	place  string // set in a part
+	locals map[string]string
+	effects
+
+	key      key    // what the records at Path must have been made with
+	upstream string // what nested steps count as having come before them
+	previous string // the token of the last part that ran in sequence
+	token    string // set by a body, so that a part that only reused work keeps its token
+	attempts int
+
+	// For a whole step only.
+	ended    *result
+	handles  failures
+	slot     bool // the scheduler has taken one for it
+	shielded bool // it outlasts a halt
+}
+
+// Workflow returns the workflow that the step belongs to.
+func (s *Scope) Workflow() *workflow.Workflow { return s.Node.Plan.Workflow }
+
+// Caller returns the scope of the sub_workflow step that started the step's workflow, or nil.
+func (s *Scope) Caller() *Scope { return s.frame.caller }
+
+// Origin returns the path above the outermost steps: that of a batch's row, else "".
+func (s *Scope) Origin() string { return s.frame.origin }
+
+// Place is Path without Origin, and without the rounds that run one after another. Two scopes
+// that may run at once in one row never have the same place.
+func (s *Scope) Place() string {
+	if s.parent != nil {
+		return s.place
+	}
+	return event.Child(s.frame.place, s.Node.Name)
+}
+
+// Emit publishes an event about the step.
+func (s *Scope) Emit(e event.Event) {
+	e.Path = s.Path
+	s.frame.x.Events.Emit(e)
+}
+
+// Input records what the step was given: a rendered prompt or request.
+func (s *Scope) Input(text string) { s.Emit(event.Event{Type: event.StepInput, Text: text}) }
+
+// Warn gives a warning, which the summary repeats.
+func (s *Scope) Warn(format string, args ...any) {
+	s.Emit(event.Event{Type: event.Warning, Text: fmt.Sprintf(format, args...)})
+}
+
+// Notice tells the user something, once.
+func (s *Scope) Notice(format string, args ...any) {
+	s.Emit(event.Event{Type: event.Notice, Text: fmt.Sprintf(format, args...)})
+}
+
+// SetVar sets a variable. It is kept even if the step goes on to fail.
+func (s *Scope) SetVar(name, value string) {
+	if name != "" {
+		put(&s.vars, name, value)
+	}
+}
+
+// SetOutput sets a further output, such as ".http.status". With an empty suffix it sets what the
+// step reads as its own output until it ends.
+func (s *Scope) SetOutput(suffix, value string) { put(&s.outputs, suffix, value) }
+
+// Choose chooses one of the steps in Uses.Routes, and no other.
+func (s *Scope) Choose(step string) { s.routes = []string{step} }
+
+// Respond makes the step's output the result of its workflow or body.
+func (s *Scope) Respond(r event.Response) { s.response = &r }
+
+type slotKey struct{}
+
+// Work runs a process or a call in one of the run's slots. A kind needs it only if it sets
+// Uses.Waits. Within work, and in any other kind, it takes no further slot.
+func (s *Scope) Work(ctx context.Context, work func(context.Context) (string, error)) (string, error) {
+	if ctx.Value(slotKey{}) != nil {
+		return work(ctx)
+	}
+	if !s.slot {
+		select {
+		case s.frame.x.Slots <- struct{}{}:
+			defer func() { <-s.frame.x.Slots }()
+		case <-ctx.Done():
+		}
+	}
+	if ctx.Err() != nil {
+		return "", context.Cause(ctx)
+	}
+	return work(context.WithValue(ctx, slotKey{}, true))
+}
+
+// release gives back the scheduler's slot, before a wait or at the end.
+func (s *Scope) release() {
+	if s.slot {
+		s.slot = false
+		<-s.frame.x.Slots
+	}
+}
+
+func put(m *map[string]string, name, value string) {
+	if *m == nil {
+		*m = map[string]string{}
+	}
+	(*m)[name] = value
+}
+
+func putAll(m *map[string]string, from map[string]string) {
+	if *m == nil && len(from) > 0 {
+		*m = make(map[string]string, len(from))
+	}
+	maps.Copy(*m, from)
+}
