@@ -1,0 +1,188 @@
+package binding
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	"mvdan.cc/sh/v3/syntax"
+)
+
+// portableEcho stands in for sh's echo, which reads backslashes on some systems and not on others.
+const portableEcho = `braidrun_echo() ( IFS=' '; if [ "$1" = -n ]; then shift; printf %b "$*"; else printf '%b\n' "$*"; fi ); `
+
+// use returns the form that the command around a reference needs, or refuses the reference.
+func (s *shell) use(at int, p place) (form Form, ok bool) {
+	if p.arithmetic {
+		return Integer, true
+	}
+	if !p.quoted && s.inRange(at) {
+		s.refuse(at, "is in a {from..to} range, which the shell expands before any value", "use $(seq 1 REF)")
+		return Text, false
+	}
+	switch n := s.path[p.depth-1].(type) {
+	case *syntax.UnaryTest:
+		if n.Op == syntax.TsVarSet || n.Op == syntax.TsRefVar {
+			return Operand, true
+		}
+	case *syntax.Assign:
+		declaration, _ := s.path[p.depth-2].(*syntax.DeclClause)
+		if n.Name == nil || declaration != nil && strings.ContainsAny(flags(declaration), "aAn") && p.word == n.Value {
+			return Operand, true
+		}
+		s.stored[n.Name.Value] = append(s.stored[n.Name.Value], at)
+	case *syntax.Redirect:
+		if p.word == n.Word && (n.Op == syntax.Hdoc || n.Op == syntax.DashHdoc) {
+			s.refuse(at, "is in the word that ends a heredoc", "use a fixed word")
+			return Text, false
+		}
+		call, _ := s.path[p.depth-2].(*syntax.Stmt).Cmd.(*syntax.CallExpr)
+		if call != nil && (p.heredoc != nil || n.Op == syntax.WordHdoc) && !s.alone(p.word) {
+			if words := s.words(call); readsProgram(words) {
+				return Text, s.refuseCode(at, words[0])
+			}
+		}
+	case *syntax.CallExpr:
+		return s.argument(at, n, p.word)
+	}
+	return Text, true
+}
+
+func (s *shell) argument(at int, call *syntax.CallExpr, word *syntax.Word) (form Form, ok bool) {
+	words := s.words(call)
+	n := slices.Index(call.Args, word) - (len(call.Args) - len(words))
+	if len(call.Args) == 1 && s.alone(word) {
+		s.warn(at, "stands as a whole command, so its value is taken as one program's name", `to run it as a command line, write eval "REF"`)
+	}
+	if n < 1 {
+		return Text, true
+	}
+	switch command := words[0]; {
+	case command == "printf" && (n == 1 || n == 2 && words[1] == "--" || n == 3 && words[1] == "-v"):
+		return Printf, true
+	case command == "echo" && s.posix && len(words) == len(call.Args) && call.Args[0].Lit() == "echo":
+		s.replaceEcho(call)
+		return Escapes, true
+	case command == "echo" && listed(words[1], "-e -ne -en"):
+		return Escapes, true
+	case listed(command, "read unset mapfile readarray let declare local typeset"), words[n-1] == "-v" && listed(command, "printf test ["):
+		return Operand, true
+	case s.alone(word):
+		// A value that is the whole of a program is meant as one.
+	case command == "trap" && n == 1:
+		return Text, s.refuseCode(at, command)
+	case command == "eval" || command == "ssh" && n > 1 && strings.Contains(words[n], " ") ||
+		listed(command, "awk gawk") && strings.Contains(words[n], "{"):
+		s.warn(at, "becomes part of the code that "+command+" runs", "pass the value in a variable or as an argument of its own")
+	default:
+		// Behind xargs, find or docker too.
+		for i := n - 2; i >= 0; i-- {
+			if takesProgram(words[i], words[n-1]) {
+				return Text, s.refuseCode(at, words[i])
+			}
+			if !strings.HasPrefix(words[i], "-") && !strings.HasSuffix(words[max(i-1, 0)], "o") {
+				break
+			}
+		}
+	}
+	return Text, true
+}
+
+func (s *shell) refuseCode(at int, command string) (ok bool) {
+	s.refuse(at, "is in the code that "+path.Base(command)+" runs, where it cannot be kept as data",
+		"put it in a variable first (export VALUE=REF), and read that in the inner code")
+	return false
+}
+
+func (s *shell) replaceEcho(call *syntax.CallExpr) {
+	if file := s.path[0]; !s.redone[file] {
+		s.redone[file] = true
+		s.insert(0, portableEcho)
+	}
+	if !s.redone[call] {
+		s.redone[call] = true
+		start, end := span(call.Args[0])
+		s.replace(start, end, "braidrun_echo")
+	}
+}
+
+// words returns a command as written, without what merely runs it.
+func (s *shell) words(call *syntax.CallExpr) []string {
+	var words []string
+	for _, arg := range call.Args {
+		if word := s.source(arg); words != nil || !listed(word, "command builtin exec env sudo") {
+			words = append(words, word)
+		}
+	}
+	return words
+}
+
+// alone reports whether a word is one reference, quoted or not.
+func (s *shell) alone(word *syntax.Word) bool { return strings.Trim(s.source(word), `"'`) == markText }
+
+func (s *shell) inRange(at int) bool {
+	if _, quoted := s.path[len(s.path)-1].(*syntax.SglQuoted); quoted {
+		return false
+	}
+	const ends = "0123456789-." + markText
+	start, end := len(strings.TrimRight(s.src[:at], ends)), s.past(at, ends)
+	return s.byteAt(start-1) == '{' && s.byteAt(end) == '}' && strings.Contains(s.src[start:end], "..")
+}
+
+func (s *shell) declared(declaration *syntax.DeclClause) {
+	options := flags(declaration)
+	for _, arg := range declaration.Args {
+		if arg.Name != nil && strings.Contains(options, "A") {
+			s.tables[arg.Name.Value] = true
+		}
+		if arg.Name != nil && strings.Contains(options, "i") {
+			s.numbers[arg.Name.Value] = true
+		}
+	}
+}
+
+func flags(declaration *syntax.DeclClause) (letters string) {
+	for _, arg := range declaration.Args {
+		if arg.Name == nil && arg.Value != nil && strings.HasPrefix(arg.Value.Lit(), "-") {
+			letters += arg.Value.Lit()
+		}
+	}
+	return letters
+}
+
+// programFlag returns the letters of the options after which an interpreter takes a program.
+func programFlag(command string) string {
+	switch strings.TrimRight(path.Base(command), "0123456789.") {
+	case "sh", "bash", "dash", "zsh", "ksh", "python":
+		return "c"
+	case "node", "tsx":
+		return "ep"
+	case "ruby", "perl", "lua":
+		return "eE"
+	case "php":
+		return "r"
+	}
+	return ""
+}
+
+func takesProgram(command, option string) bool {
+	letters := programFlag(command)
+	return letters != "" && (option == "--eval" ||
+		len(option) > 1 && option[0] == '-' && option[1] != '-' && strings.ContainsAny(option[len(option)-1:], letters))
+}
+
+// readsProgram reports whether a command is an interpreter that takes its program from its input.
+func readsProgram(words []string) bool {
+	if len(words) == 0 || programFlag(words[0]) == "" {
+		return false
+	}
+	for _, word := range words[1:] {
+		if word == "-" || word == "-s" {
+			break
+		}
+		if !strings.HasPrefix(word, "-") {
+			return false
+		}
+	}
+	return true
+}
