@@ -35,19 +35,19 @@ type Runtime struct {
 
 // Step is the step that an agent works for.
 type Step interface {
-	Path() string
 	Render(workflow.Template) (string, error)
 	Emit(event.Event)
-	// Delta shows more of a reply. An empty piece drops what came before.
-	Delta(piece string)
+	// Deltas returns a function that shows more of a reply. An empty piece drops what came before.
+	Deltas() func(piece string)
 	// Work runs fn in one of the run's slots.
-	Work(ctx context.Context, fn func(context.Context) error) error
+	Work(ctx context.Context, fn func(context.Context) (string, error)) (string, error)
 	// Once returns what fn gave for the key and inputs before a resume, or runs and records it.
 	Once(key, inputs string, fn func() (string, error)) (string, error)
 }
 
 // Place is where an agent works.
 type Place struct {
+	Path               string // the step's
 	WorkDir, OutputDir string // the step's; absolute
 	FileDir            string // the workflow file's folder
 	Isolated           bool   // directory_isolation gives OutputDir, and the agent cannot choose another
@@ -189,6 +189,12 @@ func (a *Agent) Ask(ctx context.Context, q Question) (string, error) {
 		err = history.add(q.Prompt, answer)
 	}
 	return answer, err
+}
+
+// work runs fn in one of the run's slots.
+func (a *Agent) work(ctx context.Context, fn func(context.Context) error) error {
+	_, err := a.step.Work(ctx, func(ctx context.Context) (string, error) { return "", fn(ctx) })
+	return err
 }
 
 func runsAtOnce(strategy workflow.Name) bool { return strings.Contains(strategy.Text, "parallel") }

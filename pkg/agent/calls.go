@@ -198,7 +198,7 @@ func (c *conversation) callTool(ctx context.Context, key, said string, call llm.
 		if slices.ContainsFunc(c.Tools, named) {
 			return c.runTool(ctx, tool, call)
 		}
-		err = c.step.Work(ctx, func(ctx context.Context) (err error) {
+		err = c.work(ctx, func(ctx context.Context) (err error) {
 			got, err = c.runTool(ctx, tool, call)
 			return err
 		})

@@ -158,7 +158,7 @@ func (c *conversation) unusable(fault error, reply string) error {
 	if reply == "" {
 		return err
 	}
-	return fmt.Errorf("%w; the last began %.120q", err, reply)
+	return fmt.Errorf("%w; the last began %.120q", err, c.rt.Host.Secrets.Masked(reply)) // a cut would hide a secret from later masking
 }
 
 // deadEnd returns an error if the conversation cannot go on from a reply.
@@ -207,7 +207,7 @@ func (c *conversation) next(ctx context.Context, key string) (llm.Reply, error) 
 
 func (c *conversation) record(reply llm.Reply) {
 	if c.rt.Recorder != nil && !reply.Unfinished {
-		c.rt.Recorder.Add(c.step.Path()+c.q.Suffix, reply.Message)
+		c.rt.Recorder.Add(c.place.Path+c.q.Suffix, reply.Message)
 	}
 }
 
@@ -240,7 +240,7 @@ func recorded[T any](step Step, key, inputs string, fn func() (T, error)) (value
 }
 
 func (c *conversation) mock() (llm.Message, error) {
-	cue := llm.Cue{Path: c.step.Path(), Suffix: c.q.Suffix, Agent: c.Name, Fitting: c.q.Mock}
+	cue := llm.Cue{Path: c.place.Path, Suffix: c.q.Suffix, Agent: c.Name, Fitting: c.q.Mock}
 	if c.q.Schema != nil {
 		cue.Schema = json.RawMessage(c.q.Schema.JSON)
 	}
@@ -269,12 +269,12 @@ func (c *conversation) send(ctx context.Context, req llm.Request, shown bool) (r
 	req.MaxTokens, req.Temperature, req.SoftTemperature = c.limits.maxTokens, c.limits.temperature, c.softTemperature
 	listener := llm.Listener{Emit: c.step.Emit}
 	if shown {
-		listener.Text = c.step.Delta
+		listener.Text = c.step.Deltas()
 		if len(req.Messages) > c.opening {
-			c.step.Delta("")
+			listener.Text("")
 		}
 	}
-	err = c.step.Work(ctx, func(ctx context.Context) (err error) {
+	err = c.work(ctx, func(ctx context.Context) (err error) {
 		reply, err = c.rt.Client.Complete(ctx, c.models, req, c.limits.retry, listener)
 		return err
 	})

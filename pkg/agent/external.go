@@ -25,7 +25,7 @@ func (c *conversation) handOver(ctx context.Context, system string, messages []l
 		request.Setup.Groups = nil
 	}
 	program := strings.TrimSuffix(c.Type.Text, "_agent")
-	err = c.step.Work(ctx, func(ctx context.Context) error {
+	err = c.work(ctx, func(ctx context.Context) error {
 		return c.rt.Client.Outside(ctx, program, func() (event.Usage, error) {
 			began := time.Now()
 			answer, err := c.rt.Host.RunExternal(ctx, request)

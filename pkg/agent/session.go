@@ -133,7 +133,7 @@ func (a *Agent) thread(q Question) (*thread, error) {
 	if x.err != nil || a.noHistory || a.rt.Client.Mocked() {
 		return nil, x.err
 	}
-	t := &thread{rt: a.rt, own: exchange{Run: a.rt.RunID, Step: a.step.Path() + q.Suffix + q.Key, Apart: a.place.Apart}}
+	t := &thread{rt: a.rt, own: exchange{Run: a.rt.RunID, Step: a.place.Path + q.Suffix + q.Key, Apart: a.place.Apart}}
 	var err error
 	switch strategy := a.SessionStrategy.Text; {
 	case strategy == "fixed" && id != "":

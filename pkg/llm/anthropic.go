@@ -15,13 +15,17 @@ import (
 	"braidrun/pkg/provider"
 )
 
+// messagesVersion is the version of the API that this file speaks. The SDK's own is newer and has
+// no temperature.
+const messagesVersion = "2023-06-01"
+
 // completeMessages speaks Anthropic's Messages.
 func completeMessages(ctx context.Context, x *exchange, m Model, req *Request, text *textSink, got *result) error {
 	// A bare service, unlike the SDK's client, takes nothing from the environment or the disk.
 	service := anthropic.MessageService{Options: []option.RequestOption{option.WithBaseURL(strings.TrimSuffix(m.baseURL, "/v1")),
-		option.WithHTTPClient(x.client()), option.WithMaxRetries(0)}}
+		option.WithHTTPClient(x.client()), option.WithMaxRetries(0), option.WithHeader("Anthropic-Version", messagesVersion)}}
 	if m.key != "" {
-		service.Options = append(service.Options, option.WithAPIKey(m.key))
+		service.Options = append(service.Options, option.WithHeader("X-Api-Key", m.key))
 	}
 	stream := service.NewStreaming(ctx, messagesParams(m, req))
 	defer stream.Close()

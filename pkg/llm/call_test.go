@@ -164,7 +164,8 @@ func TestSendsEachModelWhatItTakes(t *testing.T) {
 	r.sent(3, "temperature", "1", "max_tokens", "99", "system.0.text", `"be brief"`, "system.0.cache_control.type", `"ephemeral"`,
 		"output_config.format.schema", string(req.Schema))
 	r.sent(4, "temperature", "")
-	equal(t, r.server.Requests()[3].Header.Get("Anthropic-Version") != "", true)
+	equal(t, r.server.Requests()[3].Header.Get("Anthropic-Version"), "2023-06-01")
+	equal(t, r.server.Requests()[3].Header.Get("X-Api-Key"), "key-of-ANTHROPIC")
 
 	req.Schema = json.RawMessage(`{"type":"object"}`)
 	r.answer(chatModel, req)
