@@ -39,8 +39,8 @@ const (
 	// for the first refusal to arrive before hundreds more calls have left.
 	openRate, openBurst = 4000, 32
 	leastRate           = 2
-	seeking, holding    = 2, 0.002 // values of growth
-	remembered          = 4096     // the most entries of sent
+	seeking, holding    = 2.0, 0.002 // values of growth
+	remembered          = 4096       // the most entries of sent
 )
 
 func newPacer() *pacer {
@@ -147,7 +147,8 @@ func (p *pacer) nextRound(now time.Time) {
 	}
 	p.rate, p.burst = max(p.rate, leastRate), max(p.burst, 1)
 	p.round, p.sent = p.round+1, nil
-	p.tokens, p.filled, p.began, p.taken, p.until, p.paced, p.limited = p.burst, now, now, 0, time.Time{}, false, true
+	p.tokens = max(p.burst-1, 1) // the spare one absorbs calls that arrive closer together than they left
+	p.filled, p.began, p.taken, p.until, p.paced, p.limited = now, now, 0, time.Time{}, false, true
 }
 
 // refill estimates the server's rate, as a share of the pacer's from least to most. Its bucket was

@@ -119,6 +119,17 @@ func TestThePacerRecoversWhenALimitLifts(t *testing.T) {
 	}
 }
 
+func TestOneStrayRefusalCostsLittle(t *testing.T) {
+	limit, seen := llmtest.Bucket(50, 10), 0
+	took, _ := simulate(t, func(now time.Time) bool {
+		seen++
+		return seen != 200 && limit(now)
+	}, 64, 600, 0)
+	if t.Log(took); took > 17*time.Second {
+		t.Errorf("took %s", took)
+	}
+}
+
 // BenchmarkRateLimit sends 600 calls, 64 at a time, to servers that allow 50 a second.
 func BenchmarkRateLimit(b *testing.B) {
 	for name := range limitsOfFifty() {

@@ -9,6 +9,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"reflect"
 	"strings"
 	"sync"
 
@@ -28,18 +29,8 @@ type Tool struct {
 // New makes a tool whose arguments are the struct A. A field's json tag names it, omitempty makes
 // it optional, and its jsonschema tag describes it. Arguments that do not fit never reach run.
 func New[A any](name, description string, run func(context.Context, A) (string, error)) Tool {
-	schema := must(jsonschema.For[A](nil))
-	for _, property := range schema.Properties {
-		// A slice may be null to Go, but some providers refuse a list of types.
-		if len(property.Types) == 2 {
-			property.Type, property.Types = property.Types[1], nil
-		}
-	}
-	if schema.Properties == nil {
-		schema.Properties = map[string]*jsonschema.Schema{}
-	}
-	resolved := sync.OnceValue(func() *jsonschema.Resolved { return must(schema.Resolve(nil)) })
-	return Tool{name, description, must(json.Marshal(schema)), func(ctx context.Context, arguments string) (string, error) {
+	schema := schemaOf[A]()
+	return Tool{name, description, schema.text, func(ctx context.Context, arguments string) (string, error) {
 		members, err := decodeObject(arguments)
 		if err != nil {
 			return "", err
@@ -50,7 +41,7 @@ func New[A any](name, description string, run func(context.Context, A) (string, 
 			}
 		}
 		var args A
-		if err = resolved().Validate(members); err == nil {
+		if err = schema.resolved().Validate(members); err == nil {
 			err = json.Unmarshal(must(json.Marshal(members)), &args)
 		}
 		if err != nil {
@@ -58,6 +49,34 @@ func New[A any](name, description string, run func(context.Context, A) (string, 
 		}
 		return run(ctx, args)
 	}}
+}
+
+type argumentSchema struct {
+	text     json.RawMessage
+	resolved func() *jsonschema.Resolved
+}
+
+// schemas remembers schemaOf by type: every agent step builds its tools, and deriving their schemas
+// costs more than the rest of a model call.
+var schemas sync.Map
+
+func schemaOf[A any]() argumentSchema {
+	if known, ok := schemas.Load(reflect.TypeFor[A]()); ok {
+		return known.(argumentSchema)
+	}
+	schema := must(jsonschema.For[A](nil))
+	for _, property := range schema.Properties {
+		// A slice may be null to Go, but some providers refuse a list of types.
+		if len(property.Types) == 2 {
+			property.Type, property.Types = property.Types[1], nil
+		}
+	}
+	if schema.Properties == nil {
+		schema.Properties = map[string]*jsonschema.Schema{}
+	}
+	made := argumentSchema{must(json.Marshal(schema)), sync.OnceValue(func() *jsonschema.Resolved { return must(schema.Resolve(nil)) })}
+	schemas.Store(reflect.TypeFor[A](), made)
+	return made
 }
 
 func decodeObject(arguments string) (members map[string]any, err error) {
