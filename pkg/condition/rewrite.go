@@ -13,8 +13,8 @@ const maxRewrite = 1000
 
 // Untemplate replaces each template that makes up the left side of a comparison with its name.
 func Untemplate(text string) string {
-	left := regexp.MustCompile(`(^\s*|\s&&\s+|\s\|\|\s+)(\(*\s*)['"]?\{\{\s*(?:var:\s*([^{}]+?)|steps\.([^{}]+?)\.output([^{}\s]*)|([^{}:\s]+))\s*\}\}['"]?`)
-	return left.ReplaceAllString(text, "$1$2$3$4$5$6")
+	left := regexp.MustCompile(`(^\s*|\s&&\s+|\s\|\|\s+)(\(*\s*)['"]?\{\{\s*(?:var:\s*([^{}]+?)|steps\.([^{}]+?)\.output([^{}\s]*)|([^{}:\s]+))\s*\}\}['"]?([\s=!<>])`)
+	return left.ReplaceAllString(text, "$1$2$3$4$5$6$7")
 }
 
 // rewrite returns a parsable form of an unparsable condition, or "".

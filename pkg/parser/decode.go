@@ -161,8 +161,8 @@ func (d *decoder) decodeEntry(entry reflect.Value, elem *workflow.Type, key *wor
 
 func (d *decoder) checkSize(key *workflow.Key, n *yaml.Node, size int) {
 	if key.Min != nil && float64(size) < *key.Min {
-		d.r.Errorf(position(n), diag.BadValue, "%q has %d entries, and needs at least %v", key.Name, size, *key.Min)
+		d.r.Errorf(position(n), diag.BadValue, "%q has too few entries: %d, where the least is %v", key.Name, size, *key.Min)
 	} else if key.Max != nil && float64(size) > *key.Max {
-		d.r.Errorf(position(n), diag.BadValue, "%q has %d entries, and takes at most %v", key.Name, size, *key.Max)
+		d.r.Errorf(position(n), diag.BadValue, "%q has too many entries: %d, where the most is %v", key.Name, size, *key.Max)
 	}
 }

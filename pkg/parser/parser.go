@@ -26,17 +26,33 @@ func parse(src *diag.Source, r diag.Reporter) (w *workflow.Workflow, linked []an
 	if root == nil {
 		return nil, nil
 	}
+	return decode(root, dto, r.In(src))
+}
+
+// Decode is Parse for the nodes that Tree gave for the reporter's text.
+func Decode(root *yaml.Node, dto bool, r diag.Reporter) *workflow.Workflow {
+	w, _ := decode(root, dto, r)
+	return w
+}
+
+func decode(root *yaml.Node, dto bool, r diag.Reporter) (w *workflow.Workflow, linked []any) {
 	d := &decoder{r: r, dto: dto}
-	if root.Kind != yaml.MappingNode {
-		d.wrongType(root, root, "a mapping at the top of the file").Fix(`put the list of steps under the key "workflow"`)
+	if !d.checkTop(root) {
 		return nil, nil
 	}
-	w = &workflow.Workflow{Source: src}
+	w = &workflow.Workflow{Source: r.Source}
 	d.decode(reflect.ValueOf(w).Elem(), workflow.Root(), &workflow.Key{}, root)
 	if w.Name == "" {
-		w.Name = stem(src.Name)
+		w.Name = stem(r.Source.Name)
 	}
 	return w, d.linked
+}
+
+func (d *decoder) checkTop(root *yaml.Node) bool {
+	if root.Kind != yaml.MappingNode {
+		d.wrongType(root, root, "a mapping at the top of the file").Fix(`put the list of steps under the key "workflow"`)
+	}
+	return root.Kind == yaml.MappingNode
 }
 
 func stem(path string) string { return strings.TrimSuffix(filepath.Base(path), filepath.Ext(path)) }

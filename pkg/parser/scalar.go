@@ -1,6 +1,7 @@
 package parser
 
 import (
+	"errors"
 	"reflect"
 	"slices"
 	"strconv"
@@ -29,7 +30,9 @@ func (d *decoder) decodeScalar(v reflect.Value, t *workflow.Type, key *workflow.
 		}
 	case workflow.IntShape:
 		n, err := ParseInt(text, v.Kind() == reflect.Int64)
-		if err != nil {
+		if errors.Is(err, strconv.ErrRange) {
+			d.r.Errorf(pos, diag.BadValue, "%.40s is out of the range of %q", text, key.Name)
+		} else if err != nil {
 			d.r.Errorf(pos, diag.WrongType, "expected a whole number for %q, found %q", key.Name, text).Fix("%s", key.Doc)
 		} else if d.inRange(key, float64(n), pos) {
 			v.SetInt(n)

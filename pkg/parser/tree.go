@@ -63,7 +63,7 @@ func documents(text string) ([]*yaml.Node, error) {
 		} else if err != nil {
 			return nil, err
 		}
-		if content := doc.Content[0]; !isNull(content) {
+		if content := doc.Content[0]; !isNull(content) || content.Value != "" {
 			found = append(found, content)
 		}
 	}

@@ -1,0 +1,104 @@
+package format
+
+import (
+	"fmt"
+	"reflect"
+	"slices"
+
+	"braidrun/pkg/condition"
+	"braidrun/pkg/workflow"
+)
+
+type fixer struct {
+	steps   map[string]bool
+	repairs []Repair
+}
+
+func fix(root *node) []Repair {
+	f := &fixer{steps: map[string]bool{}}
+	root.walk(func(n *node) {
+		for _, e := range n.entries {
+			if e.key != nil && e.name() == "step" && e.value.follow().isScalar() {
+				f.steps[e.value.follow().value] = true
+			}
+		}
+	})
+	f.node(top(), root)
+	return f.repairs
+}
+
+func (f *fixer) note(at *node, format string, args ...any) {
+	f.repairs = append(f.repairs, Repair{int(at.line), fmt.Sprintf(format, args...)})
+}
+
+func (f *fixer) node(p place, n *node) {
+	if p.t == nil {
+		return
+	}
+	if n.isScalar() && p.holds(reflect.TypeFor[workflow.Condition]()) {
+		f.condition(n)
+	}
+	for _, e := range n.entries {
+		if e.key != nil {
+			f.key(p, n, e.key)
+			if slices.Contains([]string{"on_success", "on_failure", "on_error"}, e.name()) && p.key(e.name()) != nil {
+				f.actions(e)
+			}
+		}
+		f.node(p.below(e), e.value)
+	}
+}
+
+// key respells a camelCase key, unless the mapping has the right one as well.
+func (f *fixer) key(p place, in, written *node) {
+	if !p.is(workflow.StructShape) || written.kind != str || written.anchor != "" || p.key(written.value) != nil {
+		return
+	}
+	key := p.t.KeyByDTO(written.value)
+	if key == nil || slices.ContainsFunc(merged(in), func(m *entry) bool { return p.key(m.name()) == key }) {
+		return
+	}
+	f.note(written, "%s is now %s", written.value, key.Name)
+	written.value, written.typed = key.Name, key.Name
+}
+
+func (f *fixer) condition(n *node) {
+	bare := condition.Untemplate(n.value)
+	if _, err := condition.Parse(bare); err != nil || bare == n.value {
+		return
+	}
+	f.note(n, "the condition is now %q", bare)
+	typed, ok := spell(bare, styleOf(n.typed))
+	if !ok {
+		typed = spellText(bare)
+	}
+	n.value, n.typed = bare, typed
+}
+
+// actions turns a lone action into a list, and each name of a step in the list into an action.
+func (f *fixer) actions(e *entry) {
+	if v := e.value; v.kind == mapping && len(v.entries) > 0 || f.action(v) != nil {
+		f.note(v, "%s is now a list", e.name())
+		e.value = &node{kind: list, entries: []*entry{{value: v}}}
+	}
+	for _, item := range e.value.entries {
+		if member := f.action(item.value); member != nil && item.key == nil {
+			f.note(item.value, "%q is now an action with %s", item.value.follow().value, member.name())
+			member.after, item.after = item.after, ""
+			item.value = &node{kind: mapping, entries: []*entry{member}}
+		}
+	}
+}
+
+// action returns the key and value that a word stands for, or nil if it could mean something else.
+func (f *fixer) action(n *node) *entry {
+	word := func(k kind, text string) *node { return &node{kind: k, value: text, typed: text} }
+	switch v := n.follow(); {
+	case v.kind != str && v.kind != literal:
+	case f.steps[v.value] && v.value != "stop":
+		return &entry{key: word(str, "next"), value: n}
+	case !f.steps[v.value] && v.value == "stop" && n.anchor == "":
+		return &entry{key: word(str, "stop"), value: word(literal, "true")}
+	}
+	return nil
+}
