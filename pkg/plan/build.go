@@ -15,6 +15,7 @@ func checks() []func(*builder) {
 		checkConditions,
 		checkContracts,
 		checkTriggers,
+		checkScripts,
 	}
 }
 

@@ -3,6 +3,7 @@
 package proc
 
 import (
+	"context"
 	"errors"
 	"io"
 	"os"
@@ -32,7 +33,7 @@ type leader struct {
 	reap   func() syscall.WaitStatus // called once it has
 }
 
-func spawn(path string, cmd *Command, g *guard) (_ *child, err error) {
+func spawn(ctx context.Context, path string, cmd *Command, g *guard) (_ *child, err error) {
 	c := &child{streams: [2]int{-1, -1}, guard: g, slot: -1}
 	defer func() {
 		if err != nil {
@@ -57,9 +58,17 @@ func spawn(path string, cmd *Command, g *guard) (_ *child, err error) {
 		defer closeFD(ends[0])
 		stdio[0], feed = uintptr(ends[0]), c.own(ends[1])
 	}
-	attr := &syscall.ProcAttr{Dir: cmd.Dir, Env: cmd.Env, Files: stdio}
-	if c.leader, err = forkExec(path, append([]string{cmd.Path}, cmd.Args...), attr); err != nil {
-		return nil, err
+	if cmd.Fork != nil {
+		c.leader = cmd.Fork.start(ctx, int(stdio[1]), int(stdio[2]))
+	}
+	if c.pid == 0 {
+		if ctx.Err() != nil {
+			return nil, ctx.Err()
+		}
+		attr := &syscall.ProcAttr{Dir: cmd.Dir, Env: cmd.Env, Files: append(stdio, cmd.extra...)}
+		if c.leader, err = forkExec(path, append([]string{cmd.Path}, cmd.Args...), attr); err != nil {
+			return nil, err
+		}
 	}
 	c.slot = g.watch(c.pid)
 	if feed != nil {

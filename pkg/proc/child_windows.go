@@ -1,6 +1,7 @@
 package proc
 
 import (
+	"context"
 	"errors"
 	"io"
 	"os/exec"
@@ -29,7 +30,7 @@ func startGuard(string) (*guard, error) { return &guard{}, nil }
 
 func (*guard) dismiss() {}
 
-func spawn(path string, cmd *Command, _ *guard) (_ *child, err error) {
+func spawn(_ context.Context, path string, cmd *Command, _ *guard) (_ *child, err error) {
 	c := &child{cmd: exec.Command(path, cmd.Args...)}
 	c.cmd.Dir, c.cmd.Env = cmd.Dir, append([]string{}, cmd.Env...)
 	c.cmd.SysProcAttr = &syscall.SysProcAttr{CreationFlags: windows.CREATE_NEW_PROCESS_GROUP}

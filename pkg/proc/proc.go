@@ -36,6 +36,17 @@ type Command struct {
 	// returned. A Write that fails stops the command. With no Stdout, Run returns the output;
 	// with no Stderr, that stream is dropped.
 	Stdout, Stderr io.Writer
+
+	// Fork, if set, is asked to start the command. If it does not, the command starts as usual.
+	Fork *Fork
+
+	extra []uintptr // descriptors from 3 on
+}
+
+// Fork is a request that a Forker start a command, which must have no Stdin.
+type Fork struct {
+	Forker  *Forker
+	Message string // tells it what to become, in place of Path, Args, Dir and Env
 }
 
 // ExitError is the end of a command that did not exit with 0.

@@ -3,6 +3,7 @@
 package proc
 
 import (
+	"context"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -32,6 +33,8 @@ func forkExec(path string, argv []string, attr *syscall.ProcAttr) (leader, error
 	}
 	return awaited(pid, ends), nil
 }
+
+func (*Fork) start(context.Context, int, int) leader { return leader{} }
 
 func sessionAlive(session int) bool { return unix.Kill(-session, 0) == nil }
 

@@ -73,9 +73,12 @@ func (s *Supervisor) start(ctx context.Context, cmd *Command) (*child, error) {
 		}
 	}
 	for waited := time.Duration(0); ctx.Err() == nil; {
-		c, err := spawn(path, cmd, s.guard)
+		c, err := spawn(ctx, path, cmd, s.guard)
 		if err == nil {
 			return c, nil
+		}
+		if ctx.Err() != nil {
+			break
 		}
 		if !exhausted(err) || waited > shortage {
 			if _, missing := os.Stat(cmd.Dir); cmd.Dir != "" && missing != nil {

@@ -1,0 +1,66 @@
+package plan
+
+import (
+	"maps"
+	"slices"
+
+	"braidrun/pkg/binding"
+	"braidrun/pkg/diag"
+	"braidrun/pkg/template"
+	"braidrun/pkg/workflow"
+)
+
+// checkScripts reports references that a script cannot take as data, and names in the environment
+// that could stand for two values.
+func checkScripts(b *builder) {
+	checked := map[workflow.Name]bool{} // a preamble comes with every step of its language
+	for _, n := range b.nodes {
+		for _, script := range n.Uses.Texts {
+			if script.Language == "" {
+				continue
+			}
+			if script.Language != workflow.FunctionLanguage {
+				b.checkSpellings(n, script)
+			}
+			if script.Static() {
+				continue
+			}
+			if key := (workflow.Name{Text: script.Language + script.Source, Pos: script.Pos}); !checked[key] {
+				checked[key] = true
+				b.checkBinding(script)
+			}
+		}
+	}
+}
+
+func (b *builder) checkBinding(script workflow.Reading) {
+	_, problems := binding.Compile(script.Language, script.Template.Template)
+	for _, p := range problems {
+		r, pos := script.Locate(b.r, p.Ref.Start, p.Ref.Start+len(p.Ref.Text))
+		report := r.Errorf
+		if p.Warning {
+			report = r.Warnf
+		}
+		report(pos, diag.UnsafeReference, "%s", p.Message).Fix("%s", p.Hint)
+	}
+}
+
+// checkSpellings warns of a name that fits several values and spells none of them exactly.
+func (b *builder) checkSpellings(n *Node, script workflow.Reading) {
+	for _, name := range template.EnvNames(script.Source) {
+		mangled := template.Mangle(name.Name)
+		fits, reference := b.names.byMangled[mangled], "{{var:%s}}"
+		if name.Prefix == template.OutputPrefix {
+			outputs := map[string]bool{}
+			for _, target := range b.mangledOutputs(n.Plan, mangled) {
+				outputs[target.Node.Name+target.Suffix] = true
+			}
+			fits, reference = slices.Sorted(maps.Keys(outputs)), "{{steps.%s.output}}"
+		}
+		if len(fits) > 1 && !slices.Contains(fits, name.Name) {
+			r, pos := script.Locate(b.r, name.Start, name.Start+len(name.Prefix)+len(name.Name))
+			r.Warnf(pos, diag.DuplicateName, "%s%s could be %q or %q", name.Prefix, name.Name, fits[0], fits[1]).
+				Fix("rename one of them, or write "+reference, fits[0])
+		}
+	}
+}
