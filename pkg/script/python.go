@@ -76,7 +76,7 @@ func (f *forkers) request(ctx context.Context, l *launch) *proc.Fork {
 	}
 	// Importing json costs more than all the rest of a short step, so the warm process keeps it ready.
 	imports := "-"
-	if l.script.Mentions("json", "import re") || slices.ContainsFunc(l.data, func(r record) bool { return r.kind == "json" }) {
+	if l.script.Mentions("json", "import re", ", re") || slices.ContainsFunc(l.data, func(r record) bool { return r.kind == "json" }) {
 		imports = "j"
 	}
 	return &proc.Fork{Forker: forker, Message: imports + l.env.get(bundleName)}

@@ -34,10 +34,6 @@ function moveHome(entry, home, imports) {
   Module._resolveFilename = function (request, parent, ...rest) {
     return resolve.call(this, request, parent?.filename === entry ? standIn : parent, ...rest);
   };
-  const load = Module._load;
-  Module._load = function (request, parent, ...rest) {
-    return load.call(this, request, parent?.filename === entry ? standIn : parent, ...rest);
-  };
   globalThis.require ??= Module.createRequire(standIn.id); // for a script that turns out to be a module
   if (imports && require("worker_threads").isMainThread) {
     const [from, to] = [entry, standIn.id].map((file) => JSON.stringify(pathToFileURL(file).href));
