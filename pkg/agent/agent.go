@@ -7,6 +7,7 @@ package agent
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"path/filepath"
 	"strings"
@@ -25,12 +26,10 @@ type Runtime struct {
 	Host     *tools.Host
 	Recorder *llm.Recorder // nil without --record
 	RunID    string
-	// RunDir is the run's own folder, or empty if it keeps no record. SessionDir holds the
-	// histories that outlive a run.
-	RunDir, SessionDir string
+	RunDir   string // the run's own folder
 
 	noticed  sync.Map // the notices that have been shown
-	sessions sync.Map // by file, or by name if there is none
+	sessions sync.Map // by file
 }
 
 // Step is the step that an agent works for.
@@ -50,6 +49,7 @@ type Place struct {
 	Path               string // the step's
 	WorkDir, OutputDir string // the step's; absolute
 	FileDir            string // the workflow file's folder
+	SessionDir         string // holds the histories that outlive a run
 	Isolated           bool   // directory_isolation gives OutputDir, and the agent cannot choose another
 	Workflow           string // the workflow's name
 	// Execution is the path of the batch row or sub-workflow that the step runs in, if any.
@@ -93,16 +93,23 @@ func (r *Runtime) Agent(d *Definition, step Step, place Place) (*Agent, error) {
 	return a, nil
 }
 
-// Check reports what would keep an agent from being called, and returns the models that would
-// answer. An error of render is returned as it is, wrapped.
-func (r *Runtime) Check(d *Definition, render Render) ([]llm.Model, error) {
+// ErrLater is what the Render of Check returns for a value that only the run will tell.
+var ErrLater = errors.New("not known before the run")
+
+// Check reports what would keep an agent from being called, as far as render can tell. It returns
+// a text that changes whenever another model would answer.
+func (r *Runtime) Check(d *Definition, render Render) (models string, err error) {
 	a := &Agent{Definition: d, rt: r}
-	err := a.configure(&expander{render: render})
-	return a.models, err
+	if err = a.configure(&expander{render: render}); errors.Is(err, ErrLater) {
+		return r.Client.Forced(), nil
+	}
+	return fmt.Sprint(a.models), err
 }
 
 func (a *Agent) configure(x *expander) error {
-	a.limits = a.Definition.limits(x)
+	if a.limits = a.Definition.limits(x); errors.Is(x.err, ErrLater) {
+		x.err = nil // the model can still be checked
+	}
 	choice := a.choice(x)
 	if a.external() {
 		a.key, a.settings = choice.Keys[tools.Provider(a.Type.Text)], a.externalSettings(x)

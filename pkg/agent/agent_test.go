@@ -50,7 +50,7 @@ func newRuntime(t testing.TB, turns ...llmtest.Turn) (*Runtime, *llmtest.Server)
 	if err != nil {
 		t.Fatal(err)
 	}
-	return &Runtime{Client: client, Host: &tools.Host{Secrets: &secret.Set{}}, RunID: "one", SessionDir: t.TempDir()}, server
+	return &Runtime{Client: client, Host: &tools.Host{Secrets: &secret.Set{}}, RunID: "one"}, server
 }
 
 func ask(t testing.TB, r *Runtime, a *workflow.Agent, step Step, place Place, q Question) (string, error) {
@@ -133,8 +133,9 @@ func TestAHistoryIsTheSameInAnyOrderOfArrival(t *testing.T) {
 	a := &workflow.Agent{Settings: workflow.Settings{SessionStrategy: workflow.Name{Text: "per_agent"}}}
 	for _, order := range [][]int{{2, 9, 10}, {10, 2, 9}, {9, 10, 9, 2}} {
 		r, server := newRuntime(t)
+		dir := t.TempDir()
 		say := func(path string, apart ...string) string {
-			if _, err := ask(t, r, a, &plainStep{}, Place{Path: path, Apart: apart}, Question{Prompt: path, Session: true}); err != nil {
+			if _, err := ask(t, r, a, &plainStep{}, Place{Path: path, Apart: apart, SessionDir: dir}, Question{Prompt: path, Session: true}); err != nil {
 				t.Fatal(err)
 			}
 			all := server.Requests()
@@ -147,12 +148,12 @@ func TestAHistoryIsTheSameInAnyOrderOfArrival(t *testing.T) {
 			}
 		}
 		// Another process, after a crash in the middle of a line.
-		files, _ := filepath.Glob(filepath.Join(r.SessionDir, "*"))
+		files, _ := filepath.Glob(filepath.Join(dir, "*"))
 		data, _ := os.ReadFile(files[0])
 		if err := os.WriteFile(files[0], append(data, "\n{\"run"...), 0o600); err != nil {
 			t.Fatal(err)
 		}
-		r = &Runtime{Client: r.Client, Host: r.Host, RunID: "two", SessionDir: r.SessionDir}
+		r = &Runtime{Client: r.Client, Host: r.Host, RunID: "two"}
 		if got := say("after"); got != `["before","each[2]","each[9]","each[10]","after"]` {
 			t.Errorf("after %v: %s", order, got)
 		}

@@ -48,7 +48,7 @@ func (e *exchange) beside(other *exchange) int {
 
 // session is a history. Its file is only ever appended to, so runs may share it.
 type session struct {
-	file string // empty if it lives in memory
+	file string
 	load func() error
 
 	mu        sync.Mutex
@@ -72,9 +72,6 @@ func (s *session) insert(e *exchange) {
 }
 
 func (s *session) read() error {
-	if s.file == "" {
-		return nil
-	}
 	data, err := os.ReadFile(s.file)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
@@ -104,13 +101,10 @@ func (s *session) before(e *exchange) (seen []*exchange) {
 }
 
 func (r *Runtime) session(dir, name string) (*session, error) {
-	s := &session{}
+	// The name is the user's text, so the file gets a harmless likeness of it.
+	s := &session{file: filepath.Join(dir, fmt.Sprintf("%.40s-%.6x.jsonl", workflow.Word(name), sha256.Sum256([]byte(name))))}
 	s.load = sync.OnceValue(s.read)
-	if dir != "" {
-		// The name is the user's text, so the file gets a harmless likeness of it.
-		s.file = filepath.Join(dir, fmt.Sprintf("%.40s-%.6x.jsonl", workflow.Word(name), sha256.Sum256([]byte(name))))
-	}
-	shared, _ := r.sessions.LoadOrStore(cmp.Or(s.file, name), s)
+	shared, _ := r.sessions.LoadOrStore(s.file, s)
 	s = shared.(*session)
 	return s, s.load()
 }
@@ -125,7 +119,7 @@ type thread struct {
 
 func (a *Agent) thread(q Question) (*thread, error) {
 	x := &expander{render: a.step.Render}
-	id, restore, dir := x.text(a.SessionID), x.text(a.RestoreSessionID), a.rt.SessionDir
+	id, restore, dir := x.text(a.SessionID), x.text(a.RestoreSessionID), a.place.SessionDir
 	if root := x.text(a.HistoryRoot); root != "" {
 		dir = within(a.place.WorkDir, root)
 	}
@@ -143,7 +137,7 @@ func (a *Agent) thread(q Question) (*thread, error) {
 	case strategy == "fixed" || strategy == "per_agent":
 		t.session, err = a.rt.session(dir, a.place.Workflow+"/"+a.Name)
 	case strategy == "per_execution":
-		t.session, err = a.rt.session(a.rt.RunDir, "session/"+a.place.Execution+"/"+a.Name)
+		t.session, err = a.rt.session(filepath.Join(a.rt.RunDir, "sessions"), a.Name+"/"+a.place.Execution)
 	}
 	if err == nil && restore != "" {
 		var earlier *session
@@ -180,9 +174,6 @@ func (t *thread) add(prompt, answer string) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.insert(&e)
-	if s.file == "" {
-		return nil
-	}
 	if err := appendLine(s.file, &e); err != nil {
 		return fmt.Errorf("cannot save the session: %w", err)
 	}

@@ -90,6 +90,9 @@ func New(pool *Pool, o Options) (*Client, error) {
 // Mocked reports whether answers are made up or scripted. Callers then ask Mock, not Complete.
 func (c *Client) Mocked() bool { return c.options.Mock || c.options.Replies != nil }
 
+// Forced returns the value of --model.
+func (c *Client) Forced() string { return c.options.Model }
+
 // Halted returns the first *Halt that left a call with no model to turn to, or nil. A batch starts
 // no more rows after one.
 func (c *Client) Halted() error {
