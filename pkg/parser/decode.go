@@ -63,8 +63,6 @@ func (d *decoder) finish(v reflect.Value, t *workflow.Type) {
 		checker.Check(d.r)
 	}
 	switch part.(type) {
-	case *workflow.Step:
-		d.steps++
 	case *workflow.File, *workflow.SourceFile, *workflow.StructuredOutput, *workflow.SubWorkflow:
 		d.linked = append(d.linked, part)
 	}
@@ -128,9 +126,12 @@ func (d *decoder) wrongType(in, found *yaml.Node, want string) *diag.Diagnostic 
 
 func (d *decoder) decodeList(v reflect.Value, t *workflow.Type, key *workflow.Key, n *yaml.Node) {
 	elem := t.Elem()
-	if elem.Go == reflect.TypeFor[workflow.Step]() && d.steps+len(n.Content) > maxSteps {
-		d.r.Errorf(position(n), diag.Limit, "more steps than the limit of 100,000 a file").Fix("use a loop, or run --each")
-		return
+	if elem.Go == reflect.TypeFor[workflow.Step]() {
+		if d.steps+len(n.Content) > maxSteps {
+			d.r.Errorf(position(n), diag.Limit, "more steps than the limit of 100,000 a file").Fix("use a loop, or run --each")
+			return
+		}
+		d.steps += len(n.Content)
 	}
 	d.checkSize(key, n, len(n.Content))
 	items, kept := reflect.MakeSlice(v.Type(), len(n.Content), len(n.Content)), 0

@@ -16,7 +16,11 @@ import (
 func jsonTree(src *diag.Source, r diag.Reporter) *yaml.Node {
 	var raw json.RawMessage
 	if syntax, ok := errors.AsType[*json.SyntaxError](json.Unmarshal([]byte(src.Text), &raw)); ok {
-		r.Errorf(point(src.At(max(0, int(syntax.Offset)-1))), diag.Syntax, "invalid JSON: %v", syntax)
+		if at := point(src.At(max(0, int(syntax.Offset)-1))); isTooDeep(syntax) {
+			reportTooDeep(r, at)
+		} else {
+			r.Errorf(at, diag.Syntax, "invalid JSON: %v", syntax)
+		}
 		return nil
 	}
 	reader := jsonReader{text: src.Text, line: 1, col: 1}

@@ -1,6 +1,8 @@
 package parser
 
 import (
+	"strings"
+
 	"gopkg.in/yaml.v3"
 
 	"braidrun/pkg/diag"
@@ -15,6 +17,13 @@ const (
 	aliasFactor   = 20
 	maxAliasBytes = 256 << 20
 )
+
+func reportTooDeep(r diag.Reporter, pos diag.Pos) {
+	r.Errorf(pos, diag.Limit, "nested deeper than the limit of %d levels", maxDepth)
+}
+
+// isTooDeep reports the error of the YAML or the JSON library for its own, far higher, limit.
+func isTooDeep(err error) bool { return strings.Contains(err.Error(), "exceeded max depth") }
 
 // weight is the size of a node with its aliases expanded.
 type weight struct{ nodes, bytes, depth int }
@@ -49,7 +58,7 @@ func (s *scale) weigh(n *yaml.Node, depth int) (weight, bool) {
 		}
 	}
 	if depth+total.depth > maxDepth {
-		s.r.Errorf(position(n), diag.Limit, "nested deeper than the limit of %d levels", maxDepth)
+		reportTooDeep(s.r, position(n))
 		return total, false
 	}
 	for _, child := range n.Content {

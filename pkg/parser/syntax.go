@@ -55,6 +55,8 @@ func reportSyntax(src *diag.Source, r diag.Reporter, err error) {
 	}
 	bare := regexp.MustCompile(`(?:^\s*-|:)\s+(\{\{)`).FindStringSubmatchIndex(text)
 	switch tab := strings.IndexByte(text[:indent], '\t'); {
+	case isTooDeep(err):
+		reportTooDeep(r, at(indent))
 	case tab >= 0:
 		r.Errorf(point(at(tab)), diag.Syntax, "a tab indents this line").Fix("YAML is indented with spaces")
 	case bare != nil:
@@ -69,7 +71,7 @@ func reportSyntax(src *diag.Source, r diag.Reporter, err error) {
 	case strings.Contains(problem, "unknown escape"), strings.Contains(problem, "hexdecimal"):
 		report(max(0, strings.IndexByte(text, '\\')), "a backslash in double quotes starts an escape that YAML does not know", "use single quotes")
 	case strings.Contains(problem, "expected ','"):
-		report(indent, "invalid YAML: "+problem, "close the bracket, and quote any item that holds : , [ ] { or }")
+		report(max(indent, strings.LastIndexAny(text, "[{")), "invalid YAML: "+problem, "close the bracket, and quote any item that holds : , [ ] { or }")
 	case strings.Contains(problem, "unknown anchor"):
 		report(max(0, strings.IndexByte(text, '*')), problem, "define it with & further up, or put text that starts with * in quotes")
 	case strings.Contains(problem, "cannot start any token"):
