@@ -50,7 +50,8 @@ func (p *Plan) stepNames() []string {
 // sibling returns the step of p that a name refers to, or reports that there is none.
 func (b *builder) sibling(p *Plan, name workflow.Name) *Node {
 	n := p.byName[name.Text]
-	if n == nil {
+	// A name with no position is a required key that is absent, which the parser has reported.
+	if n == nil && name.Pos.Line > 0 {
 		b.unknownStep(b.r, p, name)
 	}
 	return n
