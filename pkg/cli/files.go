@@ -1,0 +1,48 @@
+package cli
+
+import (
+	"fmt"
+	"os"
+
+	"braidrun/pkg/parser"
+	"braidrun/pkg/runner"
+	"braidrun/pkg/textfile"
+)
+
+// stdinName stands for "-" in diagnostics.
+const stdinName = "stdin"
+
+// workflowFiles replaces each folder among paths with the workflows below it.
+func workflowFiles(paths []string) (files []string, err error) {
+	for _, path := range paths {
+		if info, err := os.Stat(path); err != nil || !info.IsDir() {
+			files = append(files, path)
+			continue
+		}
+		found, err := parser.Find(path)
+		if err != nil {
+			return nil, err
+		}
+		if len(found) == 0 {
+			return nil, fmt.Errorf("no workflow is in %s: a workflow is a .yaml or .yml file with a workflow key", path)
+		}
+		files = append(files, found...)
+	}
+	return files, nil
+}
+
+// load reads and checks a workflow file, or with "-" stdin.
+func (a *App) load(path string) (*runner.Workflow, error) {
+	if path != "-" {
+		return runner.Load(path)
+	}
+	text, err := textfile.ReadAll(a.Stdin)
+	if err != nil {
+		return nil, fmt.Errorf("cannot read stdin: %w", err)
+	}
+	bundle, err := parser.NewBundle(stdinName, text)
+	if err != nil {
+		return nil, err
+	}
+	return runner.Check(bundle.Load(false)), nil
+}

@@ -1,0 +1,123 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"braidrun/pkg/executor"
+	"braidrun/pkg/runner"
+	"braidrun/pkg/textfile"
+)
+
+const (
+	stateDirVariable = "BRAIDRUN_STATE_DIR"
+	defaultStateDir  = ".braidrun"
+)
+
+// stateFlag is --state-dir.
+type stateFlag struct{ given string }
+
+func (f *stateFlag) add(cmd *cobra.Command) {
+	cmd.Flags().StringVar(&f.given, "state-dir", "", "keep records in `DIR` (default $"+stateDirVariable+", else "+defaultStateDir+")")
+}
+
+func (a *App) stateDir(f stateFlag) string {
+	return cmp.Or(f.given, a.getenv(stateDirVariable), defaultStateDir)
+}
+
+func (a *App) newRunner(state stateFlag, hurry <-chan struct{}) (*runner.Runner, error) {
+	dir, err := os.Getwd()
+	if err != nil {
+		return nil, fmt.Errorf("cannot tell the current folder: %w", err)
+	}
+	return &runner.Runner{Environ: a.Environ, WorkDir: dir, StateDir: a.stateDir(state), Hurry: hurry}, nil
+}
+
+// settingFlags are the flags that make up runner.Settings.
+type settingFlags struct {
+	runner.Settings
+	vars, varFiles []string
+}
+
+func (f *settingFlags) add(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	flags.StringArrayVarP(&f.vars, "var", "v", nil, "set a variable, as `NAME=VALUE`")
+	flags.StringArrayVar(&f.varFiles, "var-file", nil, "set a variable to a file's text, as `NAME=PATH` (- is stdin)")
+	flags.StringArrayVar(&f.EnvFiles, "env-file", nil, "add the NAME=value lines of `FILE` to the environment")
+	flags.IntVarP(&f.Jobs, "jobs", "j", runner.DefaultJobs, "run at most `N` processes and calls at once")
+	flags.BoolVar(&f.FailFast, "fail-fast", false, "cancel the run at the first failure that has no handler")
+	flags.BoolVar(&f.Strict, "strict", false, "refuse a workflow that has warnings")
+	flags.StringArrayVar(&f.Approve, "approve", nil, "pass the approval gate of `STEP` without asking")
+	flags.StringSliceVar(&f.Allow, "allow", nil, "give agents these `PERMISSIONS`: write, shell, web")
+	flags.StringVar(&f.Model, "model", "", "use `PROVIDER/NAME` for every agent")
+	flags.BoolVar(&f.Mock, "mock", false, "answer every model call offline; scripts and requests still run")
+	flags.StringVar(&f.Replies, "replies", "", "as --mock, with the answers in `FILE`")
+	flags.StringVar(&f.Record, "record", "", "write the models' answers to `FILE`, for --replies")
+	flags.Float64Var(&f.MaxCost, "max-cost", 0, "pause when model calls have cost this many `USD`")
+	flags.Int64Var(&f.MaxTokens, "max-tokens", 0, "pause when model calls have used `N` tokens")
+	flags.StringArrayVar(&f.Prices, "price", nil, "price a model in USD per million tokens, as `MODEL=IN,OUT`")
+}
+
+// read checks the flags, and fills in the variables.
+func (f *settingFlags) read(cmd *cobra.Command, stdin io.Reader) error {
+	switch changed := cmd.Flags().Changed; {
+	case f.Jobs < 1:
+		return errors.New("-j must be at least 1")
+	case changed("max-cost") && (f.MaxCost <= 0 || math.IsNaN(f.MaxCost) || math.IsInf(f.MaxCost, 0)):
+		return errors.New("--max-cost must be above 0; to spend nothing, use --mock")
+	case changed("max-tokens") && f.MaxTokens <= 0:
+		return errors.New("--max-tokens must be above 0; to spend nothing, use --mock")
+	}
+	f.Variables = map[string]string{}
+	for _, pair := range f.varFiles {
+		name, path, ok := strings.Cut(pair, "=")
+		if !ok || name == "" {
+			return fmt.Errorf("--var-file %s: write NAME=PATH", pair)
+		}
+		text, err := readValue(path, stdin)
+		if err != nil {
+			return fmt.Errorf("--var-file %s: %w", name, err)
+		}
+		if f.Variables[name] = text; path == "-" {
+			stdin = nil
+		}
+	}
+	for _, pair := range f.vars {
+		name, value, ok := strings.Cut(pair, "=")
+		if !ok || name == "" {
+			return fmt.Errorf("--var %s: write NAME=VALUE", pair)
+		}
+		f.Variables[name] = value
+	}
+	return nil
+}
+
+// readValue keeps line ends as they are: the text may be a patch.
+func readValue(path string, stdin io.Reader) (string, error) {
+	in := stdin
+	if path != "-" {
+		file, err := os.Open(path)
+		if err != nil {
+			return "", err
+		}
+		defer func() { _ = file.Close() }()
+		in = file
+	} else if stdin == nil {
+		return "", errors.New("stdin is already in use; give a file")
+	}
+	var text strings.Builder
+	if _, err := io.Copy(&text, io.LimitReader(textfile.NewReader(in), executor.OutputLimit+1)); err != nil {
+		return "", err
+	}
+	if text.Len() > executor.OutputLimit {
+		return "", errors.New("the text is past the limit of 64 MiB; pass its path with --var")
+	}
+	return text.String(), nil
+}

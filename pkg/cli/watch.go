@@ -1,0 +1,188 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"braidrun/pkg/event"
+	"braidrun/pkg/executor"
+	"braidrun/pkg/jsontext"
+	"braidrun/pkg/runner"
+	"braidrun/pkg/terminal"
+	"braidrun/pkg/textfile"
+)
+
+// outputFlags say how a run is reported.
+type outputFlags struct {
+	state               stateFlag
+	json, events, quiet bool
+	file                string
+}
+
+func (f *outputFlags) add(cmd *cobra.Command) {
+	f.state.add(cmd)
+	flags := cmd.Flags()
+	flags.BoolVar(&f.json, "json", false, "print one JSON object about the run, also when it fails")
+	flags.BoolVar(&f.events, "events", false, "print each event as a line of JSON")
+	flags.StringVarP(&f.file, "output", "o", "", "write the result to `FILE`, not stdout")
+	flags.BoolVarP(&f.quiet, "quiet", "q", false, "show only warnings and failures")
+}
+
+// watcher shows one run and reports its end. Every command that runs steps has one.
+type watcher struct {
+	*App
+	outputFlags
+	*interrupts
+	runner *runner.Runner
+	view   *terminal.View
+}
+
+// watch checks the output flags and starts to listen for signals. Call close when done.
+func (a *App) watch(cmd *cobra.Command, flags outputFlags, recorded bool) (*watcher, error) {
+	if flags.file == "-" {
+		flags.file = ""
+	}
+	if flags.file != "" {
+		if err := textfile.CheckWritable(flags.file); err != nil {
+			return nil, err
+		}
+	} else if err := exclusive(cmd, "json", "events"); err != nil {
+		return nil, err
+	}
+	w := &watcher{App: a, outputFlags: flags, interrupts: watchSignals()}
+	var err error
+	if w.runner, err = a.newRunner(flags.state, w.hurry); err != nil {
+		w.stop()
+		return nil, err
+	}
+	w.view = terminal.NewView(a.Stderr, terminal.Options{Quiet: flags.quiet, Getenv: a.getenv, Recorded: recorded, StateDir: flags.state.given})
+	return w, nil
+}
+
+func (w *watcher) close() {
+	w.view.Close()
+	w.runner.Close()
+	w.stop()
+}
+
+// people returns the ways to ask the user, if there is one at a terminal.
+func (w *watcher) people() runner.People {
+	if !terminal.IsTerminal(w.Stdin) || !terminal.IsTerminal(w.Stderr) {
+		return runner.People{}
+	}
+	return runner.People{Approver: w.askApproval, Confirm: w.confirm}
+}
+
+func (w *watcher) confirm(ctx context.Context, question string) (bool, error) {
+	answer, err := w.view.Ask(ctx, w.Stdin, question+" [y/N]")
+	if ctx.Err() != nil {
+		return false, err
+	}
+	return strings.EqualFold(answer, "y") || strings.EqualFold(answer, "yes"), nil
+}
+
+// askApproval never takes silence for an answer: the end of input leaves the gate for later.
+func (w *watcher) askApproval(ctx context.Context, q executor.Question) (*event.Decision, error) {
+	question := q.Path + " needs approval"
+	if len(q.Approvers) > 0 {
+		question += " from " + strings.Join(q.Approvers, ", ")
+	}
+	if q.Message != "" {
+		question += ":\n" + strings.TrimRight(q.Message, "\n")
+	}
+	for question += "\n"; ; question = "" {
+		answer, err := w.view.Ask(ctx, w.Stdin, question+"approve? yes, no or later; a comment may follow:")
+		if ctx.Err() != nil {
+			return nil, context.Cause(ctx)
+		}
+		word, comment, _ := strings.Cut(answer, " ")
+		decision := &event.Decision{By: w.user(), Comment: strings.TrimSpace(comment)}
+		switch strings.ToLower(strings.TrimRight(word, ",:.")) {
+		case "y", "yes", "approve":
+			decision.Approved = true
+			return decision, nil
+		case "n", "no", "reject":
+			return decision, nil
+		case "l", "later":
+			return nil, nil
+		}
+		if err != nil {
+			return nil, nil
+		}
+	}
+}
+
+// user names who is at the keyboard, or who started the CI job.
+func (a *App) user() string {
+	return cmp.Or(a.getenv("GITHUB_ACTOR"), a.getenv("GITLAB_USER_LOGIN"), a.getenv("USER"), a.getenv("USERNAME"))
+}
+
+// execute runs a run to its end, prints the result, and returns the exit.
+func (w *watcher) execute(run *runner.Run) error {
+	state := &event.State{Brief: true}
+	var end *event.Event
+	sinks := []event.Sink{w.view.Event, func(e *event.Event) error {
+		if e.Type == event.RunFinished {
+			end = e
+		}
+		return nil
+	}}
+	if w.json {
+		sinks = append(sinks, state.Apply)
+	}
+	if w.events {
+		sinks = append(sinks, w.printEvent)
+	}
+	broken := run.Execute(w.ctx, sinks...)
+	w.view.Close()
+	if err := w.printResult(end, state); err != nil {
+		return &exit{exitFailed, fmt.Errorf("cannot write the result: %w", err)}
+	}
+	switch signal := int(w.signal.Load()); {
+	case broken != nil && (errors.Is(broken, syscall.EPIPE) || !strings.Contains(end.Error, broken.Error())):
+		return &exit{exitFailed, broken}
+	case signal != 0:
+		return &exit{code: exitSignal + signal}
+	case end.Status == event.Paused:
+		return &exit{code: exitPaused}
+	case end.Status != event.Succeeded:
+		return &exit{code: exitFailed}
+	}
+	return nil
+}
+
+func (w *watcher) printEvent(e *event.Event) error {
+	line, err := jsontext.Marshal(e)
+	if err != nil {
+		return err
+	}
+	return w.view.PrintJSON(w.Stdout, line+"\n")
+}
+
+// printResult leaves the file of -o as it was unless there is a whole result for it.
+func (w *watcher) printResult(end *event.Event, state *event.State) (err error) {
+	text := end.Output
+	if w.json {
+		if text, err = jsontext.Marshal(state.Result()); err != nil {
+			return err
+		}
+	}
+	if text != "" && !strings.HasSuffix(text, "\n") {
+		text += "\n"
+	}
+	switch {
+	case w.file != "" && (w.json || end.Status == event.Succeeded):
+		return textfile.Write(w.file, text)
+	case w.file != "" || w.events || text == "":
+		return nil
+	case w.json:
+		return w.view.PrintJSON(w.Stdout, text)
+	}
+	return terminal.PrintResult(w.Stdout, w.Stderr, text, w.getenv)
+}

@@ -1,0 +1,66 @@
+package runner
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/joho/godotenv"
+
+	"braidrun/pkg/provider"
+	"braidrun/pkg/secret"
+	"braidrun/pkg/steps"
+	"braidrun/pkg/textfile"
+)
+
+// shortestKey tells a key from a placeholder such as "none", which local servers ask for and which
+// would be masked wherever the word occurs.
+const shortestKey = 8
+
+// environment is the process's, under the run's env files.
+type environment struct {
+	list    []string
+	values  map[string]string
+	secrets *secret.Set
+}
+
+func (r *Runner) environment(files []string) (*environment, error) {
+	env := &environment{list: r.Environ, values: make(map[string]string, len(r.Environ))}
+	for _, entry := range r.Environ {
+		name, value, _ := strings.Cut(entry, "=")
+		env.values[name] = value
+	}
+	for _, file := range files {
+		text, err := textfile.Read(file)
+		if err != nil {
+			return nil, err
+		}
+		values, err := godotenv.Unmarshal(text)
+		if err != nil {
+			// The library's message quotes the file, secrets and all.
+			return nil, fmt.Errorf("cannot read %s: each line must be NAME=value or a comment, with every quote closed", file)
+		}
+		maps.Copy(env.values, values)
+	}
+	if len(files) > 0 {
+		env.list = nil
+		for _, name := range slices.Sorted(maps.Keys(env.values)) {
+			env.list = append(env.list, name+"="+env.values[name])
+		}
+	}
+	env.secrets = secret.FromEnviron(env.list)
+	for name, value := range env.values {
+		if len(value) >= shortestKey && (name == steps.SlackVariable || provider.IsKeyVar(name)) {
+			env.secrets.Add(name, value)
+		}
+	}
+	return env, nil
+}
+
+func (e *environment) lookup(name string) (string, bool) {
+	value, ok := e.values[name]
+	return value, ok
+}
+
+func (e *environment) get(name string) string { return e.values[name] }

@@ -1,0 +1,135 @@
+package runner
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"braidrun/pkg/diag"
+	"braidrun/pkg/event"
+	"braidrun/pkg/plan"
+	"braidrun/pkg/workflow"
+)
+
+// Invalid refuses a workflow for its faults.
+type Invalid struct{ Faults diag.List }
+
+func (e *Invalid) Error() string { return "the workflow is not valid" }
+
+// FaultsGiven returns the workflow's faults, less the warnings about variables that are given.
+func (w *Workflow) FaultsGiven(given map[string]string) diag.List {
+	return slices.DeleteFunc(slices.Clone(w.Faults), func(d *diag.Diagnostic) bool {
+		for name := range given {
+			if d.Code == diag.UnknownVariable && strings.Contains(d.Message, "variable "+strconv.Quote(name)) {
+				return true
+			}
+		}
+		return false
+	})
+}
+
+// FindTrigger returns the trigger of that name, or with "" the default one, which may be nil.
+func FindTrigger(w *workflow.Workflow, name string) (*workflow.Trigger, error) {
+	if name == "" {
+		return w.DefaultTrigger(), nil
+	}
+	var names []string
+	for _, t := range w.Triggers {
+		if names = append(names, t.Name.Text); t.Name.Text == name {
+			return t, nil
+		}
+	}
+	if names == nil {
+		return nil, fmt.Errorf("--trigger %s: the workflow declares no triggers", name)
+	}
+	return nil, fmt.Errorf("no trigger is named %q; use one of %s", name, workflow.OneOf(names))
+}
+
+// missingVariables reports the variables that the run needs and is not given.
+func missingVariables(p *plan.Plan, entry plan.Entry, given map[string]string) error {
+	var faults []error
+	told := map[string]bool{}
+	for _, need := range p.Names.Needs {
+		n := need.Node
+		for n != nil && n.Plan.Outer != nil {
+			n = n.Plan.Outer
+		}
+		if _, ok := given[need.Text]; ok || told[need.Text] || entry.Excluded[n] {
+			continue
+		}
+		told[need.Text] = true
+		faults = append(faults, fmt.Errorf("%s:%d: the variable %q has no value; give it with --var %s=VALUE",
+			p.Workflow.Source.Name, need.Pos.Line, need.Text, need.Text))
+	}
+	return errors.Join(faults...)
+}
+
+// claimSecrets makes a secret of each {{secret:NAME}}, and reports those that are not set. An empty
+// one counts as not set: that is what a CI system passes for a secret that it lacks.
+func claimSecrets(p *plan.Plan, env *environment) error {
+	var faults []error
+	seen, told := map[*plan.Names]bool{}, map[string]bool{}
+	p.Walk(func(n *plan.Node) {
+		if seen[n.Plan.Names] {
+			return
+		}
+		seen[n.Plan.Names] = true
+		for _, name := range n.Plan.Names.Secrets {
+			if value := env.get(name.Text); value != "" {
+				env.secrets.Add(name.Text, value)
+			} else if !told[name.Text] {
+				told[name.Text] = true
+				faults = append(faults, fmt.Errorf("%s:%d: the secret %s is not set; export it, or put it in a file for --env-file",
+					n.Plan.Workflow.Source.Name, name.Pos.Line, name.Text))
+			}
+		}
+	})
+	return errors.Join(faults...)
+}
+
+// checkApprovals reports an --approve that names no gate.
+func checkApprovals(p *plan.Plan, approve []string) error {
+	if len(approve) == 0 {
+		return nil
+	}
+	var gates []string
+	p.Walk(func(n *plan.Node) {
+		if n.Step.Gated() {
+			gates = append(gates, n.Name)
+		}
+	})
+	for _, name := range approve {
+		if slices.ContainsFunc(gates, func(gate string) bool { return name == gate || strings.HasSuffix(name, "/"+event.Child("", gate)) }) {
+			continue
+		}
+		if gates == nil {
+			return fmt.Errorf("--approve %s: no step has a manual_approval", name)
+		}
+		return fmt.Errorf("--approve %s: no step of that name has a manual_approval; use one of %s", name, workflow.OneOf(gates))
+	}
+	return nil
+}
+
+// doubts returns what a run says before its first step, and again in its summary.
+func doubts(w *Workflow, given map[string]string) (texts []string) {
+	for _, d := range w.Faults {
+		if d.Runnable {
+			texts = append(texts, fmt.Sprintf("%s:%d:%d: %s; it counts as false (%s)", d.Source.Name, d.Pos.Line, d.Pos.Col, d.Message, d.Hint))
+		}
+	}
+	names := w.Plan.Names
+	for _, name := range slices.Sorted(maps.Keys(given)) {
+		if names.Mentions(name) {
+			continue
+		}
+		text := fmt.Sprintf("the workflow neither declares nor mentions the variable %q", name)
+		if near := diag.Nearest(name, names.All()); near != "" {
+			text += fmt.Sprintf("; did you mean %q?", near)
+		}
+		texts = append(texts, text)
+	}
+	return texts
+}

@@ -1,0 +1,44 @@
+package runner
+
+import (
+	"context"
+
+	"braidrun/pkg/executor"
+)
+
+// Settings are the flags of a run. They are recorded, so that a resume keeps them.
+type Settings struct {
+	// Variables are recorded beside the rest, so that each is masked and restored on its own.
+	Variables map[string]string `json:"-"`
+	Trigger   string            `json:"trigger,omitempty"`
+	EnvFiles  []string          `json:"env_files,omitempty"`
+	Jobs      int               `json:"jobs,omitempty"`
+	FailFast  bool              `json:"fail_fast,omitempty"`
+	Strict    bool              `json:"strict,omitempty"`
+	Allow     []string          `json:"allow,omitempty"`
+	Approve   []string          `json:"approve,omitempty"` // gates that pass unasked, by name or path
+
+	Model     string   `json:"model,omitempty"`
+	Mock      bool     `json:"mock,omitempty"`
+	Replies   string   `json:"replies,omitempty"`
+	Record    string   `json:"record,omitempty"`
+	Prices    []string `json:"prices,omitempty"`
+	MaxCost   float64  `json:"max_cost,omitempty"`
+	MaxTokens int64    `json:"max_tokens,omitempty"`
+}
+
+// Request asks for a new run.
+type Request struct {
+	Workflow *Workflow
+	Settings
+	RunID    string // made up if empty
+	NoRecord bool
+	People
+}
+
+// People are the ways to ask someone while a run goes on. Each is nil if there is no one to ask.
+type People struct {
+	Approver executor.Approver
+	// Confirm asks whether an agent may have a permission.
+	Confirm func(ctx context.Context, question string) (bool, error)
+}

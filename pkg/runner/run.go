@@ -1,0 +1,128 @@
+package runner
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"braidrun/pkg/event"
+	"braidrun/pkg/executor"
+	"braidrun/pkg/plan"
+	"braidrun/pkg/steps"
+	"braidrun/pkg/store"
+)
+
+// errCancelled ends a run that `braidrun cancel` has asked to stop.
+var errCancelled = errors.New("cancelled by request")
+
+// Run is a run that is ready to start.
+type Run struct {
+	ID string
+	Request
+
+	env      *environment
+	steps    *steps.Steps
+	executor *executor.Executor
+	start    executor.Start
+	record   *store.Run // nil with NoRecord
+	dir      string
+}
+
+// Execute runs the workflow, hands every event to the sinks, and closes the record. The last event
+// is always RunFinished, and says how it went. An error of a sink, the record included, ends the
+// run, and is what Execute returns.
+func (run *Run) Execute(ctx context.Context, sinks ...event.Sink) error {
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	events := run.executor.Events
+	events.Sinks, events.Broken = sinks, cancel
+	if run.record != nil {
+		// First, so that nothing is shown as done before it is recorded.
+		events.Sinks = append([]event.Sink{run.record.Append}, sinks...)
+		run.record.OnCancel(func() { cancel(errCancelled) })
+	}
+	run.steps.Begin(run.ID, run.dir)
+	run.executor.Dir = run.dir
+
+	started := time.Now()
+	events.Emit(event.Event{Type: event.RunStarted, Run: run.describe()})
+	for _, text := range doubts(run.Workflow, run.Variables) {
+		run.warn(text)
+	}
+	end := ending(run.executor.Run(ctx, run.start))
+	run.tidy(&end)
+	end.DurationMS = time.Since(started).Milliseconds()
+	events.Emit(end)
+	if run.record == nil {
+		return events.Err()
+	}
+	return cmp.Or(events.Err(), run.record.Close())
+}
+
+func (run *Run) warn(text string) {
+	run.executor.Events.Emit(event.Event{Type: event.Warning, Text: text})
+}
+
+func ending(o *executor.Outcome) event.Event {
+	end := event.Event{Type: event.RunFinished, Status: o.Status, Output: o.Output, Response: o.Response, Vars: o.Variables(), Cause: o.Cause()}
+	if pause, ok := errors.AsType[*event.Pause](o.Err); ok {
+		end.Paused = pause
+	} else if o.Err != nil {
+		end.Error = o.Err.Error()
+	}
+	return end
+}
+
+// tidy stops what the steps left running and saves what is due. A run whose record or replies
+// could not be written has not succeeded.
+func (run *Run) tidy(end *event.Event) {
+	if end.Status == event.Succeeded {
+		if err := run.steps.CleanUp(); err != nil {
+			run.warn("cannot delete the steps' folders: " + err.Error())
+		}
+	}
+	if err := run.steps.Procs.Close(); err != nil {
+		run.warn(err.Error())
+	}
+	if run.record != nil && run.record.LogCut() != "" {
+		run.warn(run.record.LogCut())
+	}
+	err := run.executor.Events.Err()
+	if recorder := run.steps.Recorder; recorder != nil {
+		err = errors.Join(err, recorder.Save())
+	}
+	if err != nil {
+		end.Status, end.Error, end.Paused, end.Cause = event.Failed, err.Error(), nil, ""
+	}
+}
+
+func (run *Run) describe() *event.Run {
+	p := run.Workflow.Plan
+	described := &event.Run{ID: run.ID, Workflow: p.Workflow.Name, File: run.Workflow.Bundle.Name, Trigger: run.start.Entry.Trigger,
+		Mock: run.steps.Models.Mocked(), Resumed: run.executor.Record != nil, Steps: make([]event.Declared, len(p.Nodes))}
+	for i, n := range p.Nodes {
+		described.Steps[i] = declare(n)
+	}
+	return described
+}
+
+func declare(n *plan.Node) event.Declared {
+	d := event.Declared{Name: n.Name, Kind: n.Step.KindName, Line: int(n.Step.Name.Pos.Line), Idempotent: n.Step.Idempotent}
+	for _, e := range n.In {
+		d.After = append(d.After, e.From.Name)
+	}
+	return d
+}
+
+// answer passes the gates that --approve names, and asks about the others if there is anyone to ask.
+func (run *Run) answer(ctx context.Context, q executor.Question) (*event.Decision, error) {
+	if slices.Contains(run.Approve, q.Step) || slices.Contains(run.Approve, q.Path) {
+		return &event.Decision{Approved: true, By: "--approve"}, nil
+	}
+	if run.Approver == nil {
+		return nil, nil
+	}
+	return run.Approver(ctx, q)
+}

@@ -1,0 +1,141 @@
+package steps
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+
+	"braidrun/pkg/executor"
+	"braidrun/pkg/workflow"
+)
+
+// folders remembers the folders that a run has made.
+type folders struct {
+	mu   sync.Mutex
+	made map[string]bool // true for a workspace that goes when the run succeeds
+}
+
+func (f *folders) make(dir string, temporary bool) error {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if _, ok := f.made[dir]; ok {
+		return nil
+	}
+	_, err := os.Stat(dir)
+	existed := err == nil // then it may be the user's own
+	if err := os.MkdirAll(dir, 0o777); err != nil {
+		return fmt.Errorf("cannot make a folder: %w", err)
+	}
+	if f.made == nil {
+		f.made = map[string]bool{}
+	}
+	f.made[dir] = temporary && !existed
+	return nil
+}
+
+// CleanUp deletes the workspaces of a run that has succeeded, where cleanup_on_completion asks for it.
+// It leaves any that holds another of the run's folders, such as output_dir.
+func (st *Steps) CleanUp() (err error) {
+	holds := map[string]bool{}
+	for dir, temporary := range st.folders.made {
+		for ; !temporary && !holds[dir]; dir = filepath.Dir(dir) {
+			holds[dir] = true
+		}
+	}
+	for dir, temporary := range st.folders.made {
+		if temporary && !holds[dir] {
+			err = errors.Join(err, os.RemoveAll(dir))
+		}
+	}
+	return err
+}
+
+// workDir returns the folder that a step works in, unless it names another. It exists.
+func (st *Steps) workDir(s *executor.Scope) (string, error) {
+	if !s.Workflow().Isolated() {
+		return st.WorkDir, nil
+	}
+	isolation := s.Workflow().Isolation
+	dir := st.expand(s, isolation.WorkingDirPattern)
+	return dir, st.folders.make(dir, isolation.Cleanup)
+}
+
+// outputDir returns the folder that the steps of a run, or of a batch's row, share. It exists. It
+// is in the run's record, and so moves with it, unless the file says where it should be.
+func (st *Steps) outputDir(s *executor.Scope) (string, error) {
+	if w := s.Workflow(); w.Isolated() && (w.Isolation.Has("base_dir") || w.Isolation.Has("output_dir_pattern")) {
+		dir := st.expand(s, w.Isolation.OutputDirPattern)
+		return dir, st.folders.make(dir, false)
+	}
+	if caller := s.Caller(); caller != nil {
+		return st.outputDir(caller)
+	}
+	dir := filepath.Join(st.RunDir, "output", strings.Trim(s.Origin(), "[]"))
+	return dir, st.folders.make(dir, false)
+}
+
+// expand fills in a pattern of directory_isolation.
+func (st *Steps) expand(s *executor.Scope, pattern string) string {
+	w, id := s.Workflow(), st.RunID
+	if row := strings.Trim(s.Origin(), "[]"); row != "" {
+		id += "-" + row
+	}
+	return st.absolute(strings.NewReplacer("{base_dir}", w.Isolation.BaseDir, "{user_id}", "default", "{execution_id}", id,
+		"{step_name}", folderName(s.Place()), "{agent_name}", folderName(s.Node.Step.Agent.Text),
+		"{workflow_name}", folderName(w.Name)).Replace(pattern))
+}
+
+// folderName makes a name safe as one folder's, and keeps two names apart.
+func folderName(name string) string {
+	safe := strings.Map(func(r rune) rune {
+		if r < ' ' || strings.ContainsRune(`/\:*?"<>|`, r) {
+			return '_'
+		}
+		return r
+	}, name)
+	if safe != name || strings.HasSuffix(name, ".") || len(name) > 150 {
+		return fmt.Sprintf("%.50s-%08x", safe, crc32.ChecksumIEEE([]byte(name)))
+	}
+	return cmp.Or(name, "default")
+}
+
+// absolute resolves a path from where braidrun was started.
+func (st *Steps) absolute(path string) string {
+	if filepath.IsAbs(path) {
+		return filepath.Clean(path)
+	}
+	return filepath.Join(st.WorkDir, path)
+}
+
+// Builtin implements executor.Steps. A folder that cannot be made is reported by the step that uses it.
+func (st *Steps) Builtin(s *executor.Scope, name string) (value string) {
+	w := s.Workflow()
+	shared := func(standard string, set func(*workflow.DirectoryIsolation) string) string {
+		if w.Isolated() {
+			return st.expand(s, set(w.Isolation))
+		}
+		return st.absolute(standard)
+	}
+	switch name {
+	case workflow.RunIDVariable:
+		value = st.RunID
+	case workflow.WorkingDirVariable:
+		value, _ = st.workDir(s)
+	case workflow.OutputDirVariable, "output_dir_abs":
+		value, _ = st.outputDir(s)
+	case "skills_dir", "shared_skills_dir":
+		value = shared("skills", func(d *workflow.DirectoryIsolation) string { return d.SharedSkillsDir })
+	case "file_cache_storage":
+		value = shared(".prompt_cache", func(d *workflow.DirectoryIsolation) string { return d.SharedCacheDir })
+	case "history_storage_root":
+		value = shared(".agent_history", func(d *workflow.DirectoryIsolation) string { return d.SharedHistoryDir })
+	case "persistence_storage_root":
+		value = shared(filepath.Join(st.RunDir, ".snapshots"), func(d *workflow.DirectoryIsolation) string { return d.PersistencePattern })
+	}
+	return value
+}
