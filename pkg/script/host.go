@@ -23,13 +23,13 @@ var boots embed.FS
 
 // Host runs the scripts of one run. What it leaves behind goes when its supervisor is closed.
 type Host struct {
-	procs   *proc.Supervisor
-	dir     string
-	base    *inherited
-	serial  atomic.Int64 // numbers the temporary files
-	shells  sync.Map     // of paths, by language
-	boots   sync.Map     // of paths, by name
-	forkers forkers
+	procs        *proc.Supervisor
+	dir          string
+	base         *inherited
+	serial       atomic.Int64 // numbers the temporary files
+	interpreters sync.Map     // of paths, by language and directory
+	boots        sync.Map     // of paths, by name
+	forkers      forkers
 }
 
 // NewHost returns a host whose scripts inherit environ, and run in dir (absolute) unless told otherwise.
@@ -47,10 +47,14 @@ type Job struct {
 	Log     io.Writer // takes stderr
 }
 
-// Check reports that the interpreter of a language is missing.
-func (h *Host) Check(language string) error {
-	_, err := languageNamed(language).find(h.base.get("PATH"), h.dir)
+// Check reports that the interpreter of a language is missing, for a script that will run in dir.
+func (h *Host) Check(language, dir string) error {
+	_, err := h.found(languageNamed(language), dir)
 	return err
+}
+
+func (h *Host) found(l language, dir string) (string, error) {
+	return once(&h.interpreters, l.name+dir, func() (string, error) { return l.find(h.base.get("PATH"), dir) })
 }
 
 // Run runs a script to its end and returns its stdout, also when it failed. The error is as for
@@ -100,7 +104,7 @@ func (l *launch) interpreter() (string, error) {
 	if !language.isShell() || searchPath != l.host.base.get("PATH") {
 		return language.find(searchPath, l.job.Dir)
 	}
-	return once(&l.host.shells, language.name, func() (string, error) { return language.find(searchPath, l.host.dir) })
+	return l.host.found(language, l.host.dir)
 }
 
 // home is where the script's relative imports start.

@@ -34,7 +34,7 @@ func newBench(t testing.TB, environ ...string) *bench {
 
 func (b *bench) compile(language, source string) *Script {
 	b.Helper()
-	if err := b.Check(language); err != nil {
+	if err := b.Check(language, b.dir); err != nil {
 		b.Skip(err)
 	}
 	parse := func(text string) (s workflow.Script) {

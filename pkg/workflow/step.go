@@ -186,8 +186,14 @@ func (b *Body) Describe(u *Uses) {
 
 // Limit returns the body's own time limit, which may be none, and whether it sets one.
 func (b *Body) Limit() (limit time.Duration, set bool) {
+	limit, set = time.Duration(b.Timeout), b.Has("timeout")
 	if b.TimeoutSeconds > 0 {
-		return time.Duration(b.TimeoutSeconds) * time.Second, true
+		limit, set = time.Duration(b.TimeoutSeconds)*time.Second, true
 	}
-	return time.Duration(b.Timeout), b.Has("timeout")
+	if code, ok := b.Kind.(*Code); ok && code.Timeout > 0 {
+		if own := time.Duration(min(code.Timeout, 1<<32)) * time.Second; limit == 0 || own < limit {
+			return own, true
+		}
+	}
+	return limit, set
 }
