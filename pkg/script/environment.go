@@ -9,8 +9,12 @@ import (
 	"braidrun/pkg/template"
 )
 
-// RunIDName is the environment variable that holds the run's id.
-const RunIDName = "WF_EXECUTION_ID"
+// The environment variables that hold the run's id. The last two are set only in a sub-workflow.
+const (
+	RunIDName    = "WF_EXECUTION_ID"
+	ParentIDName = "WF_PARENT_EXECUTION_ID"
+	RootIDName   = "WF_ROOT_EXECUTION_ID"
+)
 
 // inherited is the environment that every script of a run starts from.
 type inherited struct {
@@ -24,7 +28,7 @@ func inherit(environ []string) *inherited {
 	base := &inherited{index: make(map[string]int, len(environ))}
 	for _, entry := range environ {
 		if nested && hasPrefix(entry, template.VariablePrefix, template.OutputPrefix, template.AllInputs, binding.ShellPrefix,
-			bundleName, "WF_PARENT_EXECUTION_ID=", "WF_ROOT_EXECUTION_ID=") {
+			bundleName, ParentIDName, RootIDName) {
 			continue
 		}
 		name, _, _ := strings.Cut(entry, "=")
