@@ -112,6 +112,7 @@ Exit codes: 0 success; 1 the run failed, or a check found something; 2 nothing w
 	root.AddCommand(
 		a.validateCommand(),
 		a.runCommand(),
+		a.presetsCommand(),
 	)
 	return root
 }

@@ -65,18 +65,22 @@ func (st *Steps) workDir(s *executor.Scope) (string, error) {
 	return dir, st.folders.make(dir, isolation.Cleanup)
 }
 
-// outputDir returns the folder that the steps of a run, or of a batch's row, share. It exists. It
-// is in the run's record, and so moves with it, unless the file says where it should be.
+// outputDir is outputPath, made if it does not exist.
 func (st *Steps) outputDir(s *executor.Scope) (string, error) {
+	dir := st.outputPath(s)
+	return dir, st.folders.make(dir, false)
+}
+
+// outputPath returns the folder that the steps of a run, or of a batch's row, share. It is in the
+// run's record, and so moves with it, unless the file says where it should be.
+func (st *Steps) outputPath(s *executor.Scope) string {
 	if w := s.Workflow(); w.Isolated() && (w.Isolation.Has("base_dir") || w.Isolation.Has("output_dir_pattern")) {
-		dir := st.expand(s, w.Isolation.OutputDirPattern)
-		return dir, st.folders.make(dir, false)
+		return st.expand(s, w.Isolation.OutputDirPattern)
 	}
 	if caller := s.Caller(); caller != nil {
-		return st.outputDir(caller)
+		return st.outputPath(caller)
 	}
-	dir := filepath.Join(st.RunDir, "output", strings.Trim(s.Origin(), "[]"))
-	return dir, st.folders.make(dir, false)
+	return filepath.Join(st.RunDir, "output", strings.Trim(s.Origin(), "[]"))
 }
 
 // expand fills in a pattern of directory_isolation.

@@ -2,12 +2,15 @@
 package steps
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"net/http"
 	"slices"
+	"sync"
 
+	"braidrun/pkg/agent"
 	"braidrun/pkg/agent/tools"
 	"braidrun/pkg/executor"
 	"braidrun/pkg/llm"
@@ -41,13 +44,21 @@ type Steps struct {
 	RunID, RunDir string
 
 	folders folders
+	agents  agents
+	schemas sync.Map // of *workflow.StructuredOutput to *jsoncheck.Schema
 }
 
 // New returns the steps of a run that has not begun.
-func New(c Config) *Steps { return &Steps{Config: c} }
+func New(c Config) *Steps {
+	return &Steps{Config: c, agents: agents{runtime: agent.Runtime{Client: c.Models, Host: c.Tools, Recorder: c.Recorder},
+		fingerprints: map[*workflow.Step]string{}}}
+}
 
 // Begin names the run, once Check has passed.
-func (st *Steps) Begin(id, dir string) { st.RunID, st.RunDir = id, dir }
+func (st *Steps) Begin(id, dir string) {
+	st.RunID, st.RunDir = id, dir
+	st.agents.runtime.RunID, st.agents.runtime.RunDir = id, dir
+}
 
 // kind is one kind of step. Only run is required.
 type kind struct {
@@ -60,6 +71,8 @@ type kind struct {
 
 func kindOf(step *workflow.Step) kind {
 	switch step.Kind.(type) {
+	case *workflow.Prompt:
+		return kind{run: (*Steps).runAgent}
 	case *workflow.Set:
 		return kind{run: (*Steps).runSet}
 	}
@@ -68,7 +81,11 @@ func kindOf(step *workflow.Step) kind {
 
 // Run implements executor.Steps.
 func (st *Steps) Run(ctx context.Context, s *executor.Scope) (string, error) {
-	return kindOf(s.Node.Step).run(st, ctx, s)
+	output, err := kindOf(s.Node.Step).run(st, ctx, s)
+	if err == nil && s.Node.Step.Structured != nil {
+		return st.structure(s, output)
+	}
+	return output, err
 }
 
 // Judge implements executor.Steps.
@@ -79,18 +96,22 @@ func (st *Steps) Judge(context.Context, *executor.Scope, string) (string, error)
 // Fingerprint implements executor.Steps.
 func (st *Steps) Fingerprint(n *plan.Node) string {
 	if fingerprint := kindOf(n.Step).fingerprint; fingerprint != nil {
-		return fingerprint(st, n)
+		return fingerprint(st, n) + st.agents.fingerprints[n.Step]
 	}
-	return ""
+	return st.agents.fingerprints[n.Step]
 }
 
 // Check reports all that would keep a plan from running, each cause once. variables are the start
 // values. It costs no money and starts no process.
 func (st *Steps) Check(p *plan.Plan, variables map[string]string) error {
-	var faults []error
+	faults := []error{st.checkReplies(p)}
 	var causes []string
 	p.Walk(func(n *plan.Node) {
-		if err := st.checkStep(n); err != nil && len(causes) < maxFaults && !slices.Contains(causes, err.Error()) {
+		known := variables
+		if n.Plan.Workflow != p.Workflow {
+			known = nil // a child's come from its caller
+		}
+		if err := cmp.Or(st.checkStep(n), st.checkAgents(n, known)); err != nil && len(causes) < maxFaults && !slices.Contains(causes, err.Error()) {
 			causes = append(causes, err.Error())
 			faults = append(faults, fmt.Errorf("%s:%d: step %s: %w", n.Plan.Workflow.Source.Name, n.Step.Name.Pos.Line, n.Name, err))
 		}
