@@ -44,6 +44,7 @@ type Steps struct {
 	RunID, RunDir string
 
 	folders folders
+	scripts scripts
 	agents  agents
 	schemas sync.Map // of *workflow.StructuredOutput to *jsoncheck.Schema
 }
@@ -73,6 +74,8 @@ func kindOf(step *workflow.Step) kind {
 	switch step.Kind.(type) {
 	case *workflow.Prompt:
 		return kind{run: (*Steps).runAgent}
+	case *workflow.Code:
+		return kind{run: (*Steps).runCode, check: (*Steps).checkCode, fingerprint: (*Steps).codeFingerprint}
 	case *workflow.Set:
 		return kind{run: (*Steps).runSet}
 	}
