@@ -214,7 +214,10 @@ func TestAShellScriptKnowsItsFile(t *testing.T) {
 	b.preamble = "cd /"
 	b.prints("bash", main, "main")
 	b.file = "lib/run.sh"
-	b.prints("bash", `dirname "$0"`, filepath.Join(b.dir, "lib"))
+	lib := filepath.Join(b.dir, "lib")
+	b.prints("bash", `dirname "$0"`, lib)
+	b.prints("cli", `dirname "$0{{var:x}}"`, lib)
+	b.prints("bash", main+` "${BASH_SOURCE%/*}{{var:x}}" "$(dirname "$BASH_SOURCE")" '$BASH_SOURCE'`, "main "+lib+" "+lib+" $BASH_SOURCE")
 }
 
 func TestTheStepsPathPicksTheInterpreter(t *testing.T) {

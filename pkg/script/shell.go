@@ -1,6 +1,8 @@
 package script
 
 import (
+	"cmp"
+	"slices"
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
@@ -22,12 +24,52 @@ func prepareShell(l *launch) error {
 		l.cmd.Args = append(options, "-c", s.main.code, s.main.label)
 		return nil
 	}
-	entry, err := l.file(s.main, ".sh", 0)
-	if prelude != "" {
-		options = append(options, "-c", prelude+`. "$0"`)
+	entry := s.main.path
+	if !s.main.holds() {
+		copied := part{label: s.main.label, code: s.main.code}
+		if s.main.path != "" {
+			copied.code = sourceAsZero(copied.code)
+		}
+		if entry, err = l.file(copied, ".sh", 0); err != nil {
+			return err
+		}
 	}
-	l.cmd.Args = append(options, entry)
-	return err
+	// $0 is the author's file, if there is one, also when it is a copy that runs.
+	if zero := cmp.Or(s.main.path, entry); prelude != "" || zero != entry {
+		l.cmd.Args = append(options, "-c", prelude+". "+quote(entry), zero)
+	} else {
+		l.cmd.Args = append(options, entry)
+	}
+	return nil
+}
+
+// sourceAsZero has ${BASH_SOURCE[0]}, which would name the copy and cannot be set, read $0 instead.
+func sourceAsZero(code string) string {
+	if !strings.Contains(code, "BASH_SOURCE") {
+		return code
+	}
+	file, err := syntax.NewParser().Parse(strings.NewReader(code), "")
+	if err != nil {
+		return code // bash will report it
+	}
+	var spans [][2]uint
+	for node := range syntax.Preorder(file) {
+		if p, ok := node.(*syntax.ParamExp); ok && p.Param != nil && p.Param.Value == "BASH_SOURCE" {
+			if start, end := p.Param.Pos().Offset(), p.Param.End().Offset(); p.Index == nil {
+				spans = append(spans, [2]uint{start, end})
+			} else if strings.HasPrefix(code[end:], "[0]") {
+				spans = append(spans, [2]uint{start, end + uint(len("[0]"))})
+			}
+		}
+	}
+	slices.SortFunc(spans, func(a, b [2]uint) int { return cmp.Compare(a[0], b[0]) })
+	var out strings.Builder
+	var done uint
+	for _, span := range spans {
+		out.WriteString(code[done:span[0]] + "0")
+		done = span[1]
+	}
+	return out.String() + code[done:]
 }
 
 // fitsArgument reports whether the script is one command line that cannot tell that it has no file,
