@@ -113,16 +113,13 @@ func (c *conversation) instructions() string {
 	return paragraphs(c.system, c.q.Instructions, format)
 }
 
-func (c *conversation) systemPrompt() string {
-	if c.set == nil {
-		return c.instructions()
+// systemPrompt returns what every item of a list shares, and what differs.
+func (c *conversation) systemPrompt() (system, situation string) {
+	if c.set == nil || len(c.set.Tools) == 0 {
+		return c.instructions(), ""
 	}
-	surroundings := ""
-	if len(c.set.Tools) > 0 {
-		surroundings = fmt.Sprintf("Your last reply is the result of this task, and no one is there to answer questions. Today is %s.\nWorking directory: %s\nOutput directory: %s",
-			time.Now().Format(time.DateOnly), c.place.WorkDir, c.place.OutputDir)
-	}
-	return paragraphs(c.instructions(), c.set.Prompt, surroundings)
+	return paragraphs(c.instructions(), c.set.Prompt, "Your last reply is the result of this task, and no one is there to answer questions."),
+		fmt.Sprintf("Today is %s.\nWorking directory: %s\nOutput directory: %s", time.Now().Format(time.DateOnly), c.place.WorkDir, c.place.OutputDir)
 }
 
 func paragraphs(texts ...string) string {
@@ -252,7 +249,7 @@ func (c *conversation) complete(ctx context.Context) (llm.Reply, error) {
 		return c.handOver(ctx, c.instructions(), c.request.Messages)
 	}
 	req := c.request
-	req.System = c.systemPrompt()
+	req.System, req.Situation = c.systemPrompt()
 	if c.q.Schema != nil {
 		req.Schema = json.RawMessage(c.q.Schema.JSON)
 	}

@@ -155,6 +155,9 @@ func messagesParams(m Model, req *Request) anthropic.MessageNewParams {
 	if req.System != "" {
 		p.System = []anthropic.TextBlockParam{{Text: req.System, CacheControl: anthropic.NewCacheControlEphemeralParam()}}
 	}
+	if req.Situation != "" {
+		p.System = append(p.System, anthropic.TextBlockParam{Text: req.Situation})
+	}
 	if len(req.Messages) > 1 {
 		p.CacheControl = anthropic.NewCacheControlEphemeralParam()
 	}

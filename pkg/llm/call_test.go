@@ -152,7 +152,7 @@ func TestFallsBackOnTheNextModel(t *testing.T) {
 func TestSendsEachModelWhatItTakes(t *testing.T) {
 	r := newRig(t, Options{})
 	req := prompt("hi")
-	req.System, req.MaxTokens, req.Temperature = "be brief", 99, new(1.2)
+	req.System, req.Situation, req.MaxTokens, req.Temperature = "be brief", "it rains", 99, new(1.2)
 	req.Schema = json.RawMessage(`{"type":"object","properties":{"a":{"type":"string"}},"required":["a"],"additionalProperties":false}`)
 	for _, model := range []string{chatModel, "openai/gpt-5", "deepseek/d", messagesModel, "anthropic/claude-opus-4-7"} {
 		r.answer(model, req)
@@ -163,6 +163,7 @@ func TestSendsEachModelWhatItTakes(t *testing.T) {
 	r.sent(2, "max_tokens", "99", "response_format", "")
 	r.sent(3, "temperature", "1", "max_tokens", "99", "system.0.text", `"be brief"`, "system.0.cache_control.type", `"ephemeral"`,
 		"output_config.format.schema", string(req.Schema))
+	r.sent(3, "system.1.text", `"it rains"`, "system.1.cache_control", "")
 	r.sent(4, "temperature", "")
 	equal(t, r.server.Requests()[3].Header.Get("Anthropic-Version"), "2023-06-01")
 	equal(t, r.server.Requests()[3].Header.Get("X-Api-Key"), "key-of-ANTHROPIC")

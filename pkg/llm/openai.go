@@ -145,8 +145,8 @@ func (r *chatReply) callFor(index int64, id string) *partialCall {
 
 func chatParams(m Model, req *Request) openai.ChatCompletionNewParams {
 	p := openai.ChatCompletionNewParams{Model: m.Name, StreamOptions: openai.ChatCompletionStreamOptionsParam{IncludeUsage: openai.Bool(true)}}
-	if req.System != "" {
-		p.Messages = append(p.Messages, openai.SystemMessage(req.System))
+	if system := strings.TrimSpace(req.System + "\n\n" + req.Situation); system != "" {
+		p.Messages = append(p.Messages, openai.SystemMessage(system))
 	}
 	for _, msg := range req.Messages {
 		p.Messages = append(p.Messages, chatMessage(m, msg))

@@ -62,7 +62,9 @@ const (
 
 // Request is one call, in no provider's spelling. What is not set is not sent.
 type Request struct {
-	System     string
+	System string
+	// Situation ends the system prompt. It differs from call to call, so it is kept out of the cache.
+	Situation  string
 	Messages   []Message
 	Tools      []ToolSpec
 	ToolChoice string
@@ -76,7 +78,7 @@ type Request struct {
 
 // size guesses the request's tokens, for reservations and for servers that report none.
 func (r *Request) size() int64 {
-	n := len(r.System) + len(r.Schema)
+	n := len(r.System) + len(r.Situation) + len(r.Schema)
 	for _, m := range r.Messages {
 		n += m.size()
 	}
