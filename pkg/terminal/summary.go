@@ -6,8 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"mvdan.cc/sh/v3/syntax"
-
 	"braidrun/pkg/event"
 )
 
@@ -180,16 +178,7 @@ func (v *View) command(verb string, args ...string) string {
 	if !v.options.Recorded {
 		return ""
 	}
-	words := append([]string{"braidrun", verb, v.state.Run.ID}, args...)
-	if v.options.StateDir != "" {
-		words = append(words, "--state-dir", v.options.StateDir)
-	}
-	for i, word := range words {
-		if quoted, err := syntax.Quote(word, syntax.LangBash); err == nil {
-			words[i] = quoted
-		}
-	}
-	return Clean(strings.Join(words, " "))
+	return Command(v.options.StateDir, append([]string{verb, v.state.Run.ID}, args...)...)
 }
 
 func (v *View) offer(purpose, command string) {

@@ -1,0 +1,113 @@
+package report
+
+import (
+	"bufio"
+	_ "embed" // for the page and its style
+	"fmt"
+	"html/template"
+	"io"
+	"strings"
+	"sync"
+
+	"braidrun/pkg/event"
+	"braidrun/pkg/terminal"
+)
+
+var (
+	//go:embed page.html
+	pageText string
+	//go:embed page.css
+	pageStyle string
+
+	pageTemplate = sync.OnceValue(func() *template.Template {
+		return template.Must(template.New("page").Funcs(template.FuncMap{"text": terminal.CleanLines}).Parse(pageText))
+	})
+)
+
+// Frame is what a server adds to the page. With the zero value the page stands alone, and tells
+// the browser to run and fetch nothing. The page needs no script, only inline styles.
+type Frame struct {
+	Head template.HTML // at the end of <head>
+	Top  template.HTML // above the title: navigation
+	Acts template.HTML // below the facts, in place of the commands that answer a gate
+}
+
+type fact struct{ Name, Value string }
+
+type page struct {
+	Frame
+	*Run
+	Style         template.CSS
+	Alone         bool
+	Mark, Elapsed string
+	Facts         []fact
+	Output, Error string
+	Graph         *drawing
+	Rows          []*row
+	Hidden        int
+}
+
+// WriteHTML writes the run as one page that needs no other file.
+func (r *Run) WriteHTML(w io.Writer, frame Frame) error {
+	p := page{Frame: frame, Run: r, Style: template.CSS(pageStyle), Alone: frame == Frame{}, //nolint:gosec // our own file
+		Mark: mark(r.Status), Elapsed: terminal.Duration(r.elapsed), Facts: r.facts()}
+	if end := r.State.Finished; end != nil {
+		p.Output, p.Error = clip(end.Output), clip(end.Error)
+	}
+	steps := r.State.Steps
+	if r.State.Run.Batch {
+		steps = selected(steps, childLimit)
+	}
+	p.Rows, p.Hidden = (&rowMaker{Run: r}).rows(steps), len(r.State.Steps)-len(steps)
+	if declared := r.State.Run.Steps; !r.State.Run.Batch && len(declared) > 0 && len(declared) <= len(p.Rows) {
+		p.Graph = layOut(declared, p.Rows)
+	}
+	buffered := bufio.NewWriter(w)
+	if err := pageTemplate().Execute(buffered, p); err != nil {
+		return err
+	}
+	return buffered.Flush()
+}
+
+// facts returns the figures that head every view of a run.
+func (r *Run) facts() (facts []fact) {
+	add := func(name, value string) {
+		if value != "" {
+			facts = append(facts, fact{name, value})
+		}
+	}
+	add("file", r.State.Run.File)
+	add("trigger", r.Trigger)
+	if r.attempt > 1 {
+		add("resumed", stamp(r.Started))
+	} else {
+		add("started", stamp(r.Started))
+	}
+	add("time", terminal.Duration(r.elapsed))
+	if r.State.Run.Batch {
+		add("rows", tally(r.State.Steps))
+	} else {
+		add("steps", tally(r.State.Steps))
+	}
+	add("tokens", tokens(r.State.Usage))
+	add("cost", cost(r.State.Usage))
+	if r.State.Run.Mock {
+		add("models", "mocked")
+	}
+	return facts
+}
+
+func tally(steps []*event.Step) string {
+	counts := map[event.Status]int{}
+	for _, step := range steps {
+		counts[step.Status]++
+	}
+	var parts []string
+	for _, status := range []event.Status{event.Succeeded, event.Failed, Interrupted, event.Cancelled, event.Running,
+		event.Held, event.Blocked, event.Skipped, event.Pending} {
+		if counts[status] > 0 {
+			parts = append(parts, fmt.Sprint(counts[status], " ", status))
+		}
+	}
+	return strings.Join(parts, ", ")
+}

@@ -1,0 +1,200 @@
+// Package report shows recorded runs: as text for runs and show, and as one self-contained page.
+// All of it comes from the journal, so a record can be shown without its workflow.
+package report
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"braidrun/pkg/event"
+	"braidrun/pkg/store"
+	"braidrun/pkg/terminal"
+)
+
+// Interrupted is the status of a step that was running when its run's process died.
+const Interrupted event.Status = "interrupted"
+
+// What a Run keeps of each step, so that a large record still gives a page that opens. Wherever
+// something is left out, the view says so; WriteStep prints all of it.
+const (
+	textLimit  = 32 << 10 // bytes of one text
+	entryLimit = 200      // the last lines of a log, and the last calls
+)
+
+// Run is a record, folded for display.
+type Run struct {
+	store.Summary
+	State    event.State // its steps' texts are clipped
+	StateDir string      // the --state-dir that commands about the run need, if any
+
+	details map[string]*detail
+	attempt int           // counts the starts and resumes
+	before  time.Duration // spent in earlier attempts
+	elapsed time.Duration // at the last event, with the time between attempts left out
+}
+
+// detail is what event.State does not keep of a step.
+type detail struct {
+	attempt    int // the latest that reported it
+	ranIn      int // the latest that started it
+	start, end time.Duration
+	spent      time.Duration
+	vars       map[string]string
+	gate       *event.Event // asked and not yet decided
+	log        []string
+	entries    []entry
+	lostLog    int
+	lostCalls  int
+}
+
+// entry is an input, call, warning or decision.
+type entry struct{ Title, Text, Result string }
+
+// Load folds a record. The run may be live.
+func Load(record store.Record) (*Run, error) {
+	summary, err := record.Summary()
+	if err != nil {
+		return nil, err
+	}
+	r := &Run{Summary: summary, details: map[string]*detail{}}
+	if err := record.Read(r.apply); err != nil {
+		return nil, err
+	}
+	if r.State.Finished != nil {
+		r.Status = r.State.Status // it may have ended meanwhile
+	}
+	r.State.Status = r.Status
+	if r.Status == event.Running {
+		r.elapsed = r.before + time.Since(r.State.Started)
+	}
+	r.State.Steps = r.settle(r.State.Steps, 0)
+	return r, nil
+}
+
+func (r *Run) detail(path string) *detail {
+	d := r.details[path]
+	if d == nil {
+		d = &detail{}
+		r.details[path] = d
+	}
+	return d
+}
+
+func (r *Run) apply(e *event.Event) error {
+	if e.Type == store.Settings {
+		return nil
+	}
+	if e.Type == event.RunStarted {
+		r.attempt++
+		r.before = r.elapsed
+	} else if r.attempt > 0 {
+		r.elapsed = max(r.elapsed, r.before+e.Time.Sub(r.State.Started))
+	}
+	if e.Path != "" {
+		// The top level stays whole: it is the run's result, as --json gives it.
+		if event.Parent(e.Path) != "" || r.State.Run.Batch || e.Type != event.StepFinished {
+			e.Rewrite(func(_, text string) string { return clip(text) })
+		}
+		r.note(r.detail(e.Path), e)
+	}
+	return r.State.Apply(e)
+}
+
+func (r *Run) note(d *detail, e *event.Event) {
+	switch e.Type {
+	case event.StepStarted:
+		if d.ranIn != r.attempt {
+			*d = detail{ranIn: r.attempt, start: r.elapsed, entries: slices.DeleteFunc(d.entries, entry.transient)}
+		}
+		d.attempt, d.end = r.attempt, r.elapsed
+	case event.StepFinished:
+		if d.attempt, d.vars = r.attempt, e.Vars; !e.Reused {
+			d.end, d.spent = r.elapsed, time.Duration(e.DurationMS)*time.Millisecond
+		}
+		if e.Status != event.Held {
+			d.gate = nil
+		}
+	case event.ApprovalAsked:
+		d.gate = e
+	case event.ApprovalDecided:
+		d.gate = nil
+	case event.Log:
+		d.log = keepLast(d.log, e.Text, &d.lostLog)
+	}
+	if entry, ok := entryOf(e); ok {
+		d.entries = keepLast(d.entries, entry, &d.lostCalls)
+	}
+}
+
+// transient reports whether a step that runs again makes the entry out of date. What it paid for
+// and what was decided still count, because a resume reuses them.
+func (e entry) transient() bool { return e.Title == "input" || e.Title == "warning" }
+
+func keepLast[T any](list []T, item T, lost *int) []T {
+	if len(list) == entryLimit {
+		list = list[1:]
+		*lost++
+	}
+	return append(list, item)
+}
+
+// entryOf describes an event that belongs in a step's story, other than its log and its end.
+func entryOf(e *event.Event) (entry, bool) {
+	took := terminal.Duration(time.Duration(e.DurationMS) * time.Millisecond)
+	switch e.Type {
+	case event.StepInput:
+		return entry{Title: "input", Text: e.Text}, true
+	case event.Warning:
+		return entry{Title: "warning", Text: e.Text}, true
+	case event.Notice:
+		return entry{Title: "note", Text: e.Text}, true
+	case event.StepRetrying:
+		return entry{Title: fmt.Sprintf("attempt %d failed", e.Attempt), Text: e.Error}, true
+	case event.ModelCall:
+		return entry{Title: joined("model "+e.Name, took, tokens(*e.Usage), cost(*e.Usage))}, true
+	case event.ToolCall:
+		if e.Error != "" {
+			return entry{Title: joined("tool "+e.Name+" failed", took), Text: e.Text, Result: e.Error}, true
+		}
+		return entry{Title: joined("tool "+e.Name, took), Text: e.Text, Result: e.Output}, true
+	case event.ApprovalAsked:
+		return entry{Title: stamp(e.Time) + ": approval asked", Text: e.Text}, true
+	case event.ApprovalDecided:
+		return entry{Title: stamp(e.Time) + ": " + terminal.Decided(e.Decision)}, true
+	}
+	return entry{}, false
+}
+
+// settle drops nested work that its step's latest run did not report again, and marks what will never end.
+func (r *Run) settle(steps []*event.Step, since int) []*event.Step {
+	return slices.DeleteFunc(steps, func(step *event.Step) bool {
+		d := r.detail(step.Path)
+		step.Children = r.settle(step.Children, max(since, d.ranIn))
+		if step.Status == event.Running && (r.Status != event.Running || d.attempt < r.attempt) {
+			step.Status = Interrupted
+		} else if step.Status == event.Running {
+			d.end, d.spent = r.elapsed, r.elapsed-d.start
+		}
+		return d.attempt < since && len(step.Children) == 0
+	})
+}
+
+// Gate is an approval that a run waits for.
+type Gate struct{ Path, Message string }
+
+// Gates returns the approvals that can be answered, in order of path.
+func (r *Run) Gates() (gates []Gate) {
+	for path, d := range r.details {
+		if step := r.State.Step(path); d.gate != nil && step != nil && step.Status == event.Held {
+			gates = append(gates, Gate{path, d.gate.Text})
+		}
+	}
+	slices.SortFunc(gates, func(a, b Gate) int { return strings.Compare(a.Path, b.Path) })
+	return gates
+}
+
+// Paths returns the path of every step, for completion and near misses.
+func (r *Run) Paths() []string { return slices.Sorted(maps.Keys(r.details)) }

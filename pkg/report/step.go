@@ -1,0 +1,104 @@
+package report
+
+import (
+	"bufio"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+
+	"braidrun/pkg/diag"
+	"braidrun/pkg/event"
+	"braidrun/pkg/terminal"
+)
+
+// Step returns the step at a path, or an error that offers the nearest one.
+func (r *Run) Step(path string) (*event.Step, error) {
+	for _, path := range []string{path, event.Child("", path)} {
+		if step := r.State.Step(path); step != nil {
+			return step, nil
+		}
+	}
+	if near := diag.Nearest(path, r.Paths()); near != "" {
+		return nil, fmt.Errorf("run %s has no step %q: did you mean %q?", r.ID, path, near)
+	}
+	return nil, fmt.Errorf("run %s has no step %q: `%s` lists them", r.ID, path, r.Command("show"))
+}
+
+// story streams the events of a step's latest run, whole, and returns the one that ended it.
+func (r *Run) story(step *event.Step, visit func(*event.Event)) (*event.Event, error) {
+	end, attempt := &event.Event{}, 0
+	err := r.Read(func(e *event.Event) error {
+		entry, told := entryOf(e)
+		switch {
+		case e.Type == event.RunStarted:
+			attempt++
+		case e.Path != step.Path:
+		case e.Type == event.StepFinished:
+			end = e
+		case attempt >= r.detail(step.Path).ranIn || told && !entry.transient():
+			visit(e)
+		}
+		return nil
+	})
+	if end.Status != step.Status {
+		end = &event.Event{} // of an earlier attempt
+	}
+	return end, err
+}
+
+// WriteStep writes all that is recorded of a step's latest run. Nothing is clipped.
+func (r *Run) WriteStep(w io.Writer, step *event.Step) error {
+	p := printer{bufio.NewWriter(w)}
+	p.line(terminal.Clean(joined(step.Path+" "+string(step.Status), step.Kind, r.took(step), tokens(step.Usage), cost(step.Usage))))
+	logging := false
+	end, err := r.story(step, func(e *event.Event) {
+		if entry, ok := entryOf(e); ok {
+			p.line("\n" + terminal.Clean(entry.Title))
+			if p.indented(entry.Text); entry.Result != "" {
+				p.indented("-> " + entry.Result)
+			}
+			logging = false
+		} else if e.Type == event.Log {
+			if !logging {
+				p.line("\nlog")
+			}
+			p.line("  " + e.Text)
+			logging = true
+		}
+	})
+	if err != nil {
+		return err
+	}
+	p.section("output", end.Output)
+	for _, name := range slices.Sorted(maps.Keys(end.Vars)) {
+		p.section("sets "+terminal.Clean(name), end.Vars[name])
+	}
+	p.section("error", end.Error)
+	p.section("reason", end.Reason)
+	r.writeSteps(p, step.Children, len(step.Children))
+	return p.Flush()
+}
+
+// StepDetail describes one step to a program.
+type StepDetail struct {
+	Path string `json:"path"`
+	event.StepResult
+	Input     string            `json:"input"` // the last that it was given
+	Log       []string          `json:"log"`
+	Variables map[string]string `json:"variables,omitempty"`
+}
+
+// Detail is WriteStep as data.
+func (r *Run) Detail(step *event.Step) (*StepDetail, error) {
+	d := &StepDetail{Path: step.Path, StepResult: step.Result(), Log: []string{}}
+	end, err := r.story(step, func(e *event.Event) {
+		if e.Type == event.StepInput {
+			d.Input = e.Text
+		} else if e.Type == event.Log {
+			d.Log = append(d.Log, e.Text)
+		}
+	})
+	d.Output, d.Error, d.Reason, d.Variables = end.Output, end.Error, end.Reason, end.Vars
+	return d, err
+}

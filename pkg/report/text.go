@@ -1,0 +1,134 @@
+package report
+
+import (
+	"bufio"
+	"fmt"
+	"io"
+	"strings"
+	"time"
+
+	"github.com/rivo/uniseg"
+
+	"braidrun/pkg/event"
+	"braidrun/pkg/store"
+	"braidrun/pkg/terminal"
+)
+
+// nestedShown is how many items of a step the overview lists.
+const nestedShown = 10
+
+// printer writes lines of text that is safe for a terminal. Flush reports a failed write.
+type printer struct{ *bufio.Writer }
+
+func (p printer) line(text string) {
+	_, _ = p.WriteString(strings.TrimRight(terminal.CleanLines(text), " ") + "\n")
+}
+
+func (p printer) indented(text string) {
+	for line := range strings.Lines(text) {
+		p.line("  " + strings.TrimRight(line, "\r\n"))
+	}
+}
+
+func (p printer) section(title, text string) {
+	if text != "" {
+		p.line("\n" + title)
+		p.indented(text)
+	}
+}
+
+// table aligns cells under a heading, and leaves out the columns that have none.
+func (p printer) table(heading []string, rows [][]string) {
+	widths := make([]int, len(heading))
+	for _, cells := range rows {
+		for i := range cells {
+			if cells[i] = terminal.Clean(cells[i]); cells[i] != "" {
+				widths[i] = max(widths[i], len(heading[i]), min(uniseg.StringWidth(cells[i]), 60))
+			}
+		}
+	}
+	for _, cells := range append([][]string{heading}, rows...) {
+		var b strings.Builder
+		for i, cell := range cells {
+			if widths[i] > 0 {
+				b.WriteString(cell + strings.Repeat(" ", 2+max(0, widths[i]-uniseg.StringWidth(cell))))
+			}
+		}
+		p.line(b.String())
+	}
+}
+
+// WriteList writes a line for each run.
+func WriteList(w io.Writer, runs []store.Summary) error {
+	rows := make([][]string, len(runs))
+	for i, s := range runs {
+		note := ""
+		if s.Err != nil {
+			note = s.Err.Error()
+		} else if s.Paused != nil {
+			note = terminal.Join(" at ", s.Paused.Reason, s.Paused.Step)
+		}
+		rows[i] = []string{s.ID, s.Workflow, string(s.Status), s.Started.Local().Format(time.DateTime),
+			terminal.Duration(time.Duration(s.DurationMS) * time.Millisecond), cost(s.Usage), note}
+	}
+	p := printer{bufio.NewWriter(w)}
+	p.table([]string{"RUN", "WORKFLOW", "STATUS", "STARTED", "TIME", "COST", "NOTE"}, rows)
+	return p.Flush()
+}
+
+// WriteText writes an overview of the run.
+func (r *Run) WriteText(w io.Writer) error {
+	p := printer{bufio.NewWriter(w)}
+	p.line(terminal.Clean(fmt.Sprintf("%s %s (run %s)", r.Workflow, r.Status, r.ID)))
+	for _, f := range append(r.facts(), fact{"folder", r.Dir}) {
+		p.line(fmt.Sprintf("%-8s %s", f.Name, terminal.Clean(f.Value)))
+	}
+	if r.State.Run.Batch {
+		r.writeSteps(p, r.State.Steps, childLimit)
+	} else {
+		r.writeSteps(p, r.State.Steps, len(r.State.Steps))
+	}
+	for _, warning := range r.State.Warnings[:min(len(r.State.Warnings), entryLimit)] {
+		p.line(terminal.Clean(terminal.Join(": ", "warning", warning.Path, warning.Text)))
+	}
+	if more := len(r.State.Warnings) - entryLimit; more > 0 {
+		p.line(fmt.Sprintf("and %d more warnings", more))
+	}
+	if end := r.State.Finished; end != nil {
+		p.section("result", clip(end.Output))
+		p.section("error", clip(end.Error))
+	}
+	gates := r.Gates()
+	for _, gate := range gates {
+		p.line("\n" + terminal.Clean(gate.Path) + " needs approval")
+		p.indented(gate.Message)
+		p.line("to approve: " + r.Command("approve", gate.Path) + "\nto reject: " + r.Command("reject", gate.Path))
+	}
+	if len(gates) == 0 && r.Status != event.Succeeded && r.Status != event.Running {
+		p.line("\nto go on: " + r.Command("resume"))
+	}
+	return p.Flush()
+}
+
+// writeSteps lists up to limit of steps, and below each, the nested work that went wrong.
+func (r *Run) writeSteps(p printer, steps []*event.Step, limit int) {
+	var rows [][]string
+	var list func(steps []*event.Step, limit int, indent string)
+	list = func(steps []*event.Step, limit int, indent string) {
+		shown := selected(steps, limit)
+		for _, step := range shown {
+			rows = append(rows, []string{indent + mark(step.Status) + " " + step.Path, string(step.Status), r.took(step),
+				tokens(step.Usage), cost(step.Usage), terminal.Fit(terminal.Clean(remark(step)), 300)})
+			if troubled(step) {
+				list(step.Children, nestedShown, indent+"  ")
+			}
+		}
+		if more := len(steps) - len(shown); more > 0 {
+			rows = append(rows, []string{fmt.Sprintf("%s  and %d more", indent, more)})
+		}
+	}
+	if list(steps, limit, ""); len(rows) > 0 {
+		p.line("")
+		p.table([]string{"  STEP", "STATUS", "TIME", "TOKENS", "COST", "NOTE"}, rows)
+	}
+}
