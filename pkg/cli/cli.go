@@ -113,6 +113,11 @@ Exit codes: 0 success; 1 the run failed, or a check found something; 2 nothing w
 		a.validateCommand(),
 		a.runCommand(),
 		a.presetsCommand(),
+		a.fmtCommand(),
+		a.exportCommand(),
+		a.schemaCommand(),
+		a.initCommand(),
 	)
+	addCompletions(root)
 	return root
 }

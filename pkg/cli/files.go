@@ -2,8 +2,10 @@ package cli
 
 import (
 	"fmt"
+	"io"
 	"os"
 
+	"braidrun/pkg/diag"
 	"braidrun/pkg/parser"
 	"braidrun/pkg/runner"
 	"braidrun/pkg/textfile"
@@ -31,16 +33,29 @@ func workflowFiles(paths []string) (files []string, err error) {
 	return files, nil
 }
 
+// source reads a file, or with "-" stdin, and writes its own bytes to raw.
+func (a *App) source(path string, raw io.Writer) (*diag.Source, error) {
+	if path != "-" {
+		text, err := textfile.Tee(path, raw)
+		return &diag.Source{Name: path, Text: text}, err
+	}
+	text, err := textfile.ReadAll(io.TeeReader(a.Stdin, raw))
+	if err != nil {
+		return nil, fmt.Errorf("cannot read stdin: %w", err)
+	}
+	return &diag.Source{Name: stdinName, Text: text}, nil
+}
+
 // load reads and checks a workflow file, or with "-" stdin.
 func (a *App) load(path string) (*runner.Workflow, error) {
 	if path != "-" {
 		return runner.Load(path)
 	}
-	text, err := textfile.ReadAll(a.Stdin)
+	src, err := a.source(path, io.Discard)
 	if err != nil {
-		return nil, fmt.Errorf("cannot read stdin: %w", err)
+		return nil, err
 	}
-	bundle, err := parser.NewBundle(stdinName, text)
+	bundle, err := parser.NewBundle(src.Name, src.Text)
 	if err != nil {
 		return nil, err
 	}

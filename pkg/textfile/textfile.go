@@ -37,11 +37,14 @@ func ReadAll(r io.Reader) (string, error) {
 }
 
 // Read is ReadAll for a file. Its error names the path once.
-func Read(path string) (text string, err error) {
+func Read(path string) (string, error) { return Tee(path, io.Discard) }
+
+// Tee is Read that also writes the file's own bytes to raw.
+func Tee(path string, raw io.Writer) (text string, err error) {
 	f, err := os.Open(path)
 	if err == nil {
 		defer f.Close()
-		text, err = ReadAll(f)
+		text, err = ReadAll(io.TeeReader(f, raw))
 	}
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 		err = pathErr.Err
