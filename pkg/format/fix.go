@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
+	"strings"
 
 	"braidrun/pkg/condition"
 	"braidrun/pkg/workflow"
@@ -11,6 +12,7 @@ import (
 
 type fixer struct {
 	steps   map[string]bool
+	hidden  []string // the steps whose names mean a variable in a condition
 	repairs []Repair
 }
 
@@ -23,6 +25,13 @@ func fix(root *node) []Repair {
 			}
 		}
 	})
+	for _, e := range root.entries {
+		for _, variable := range e.value.follow().entries {
+			if e.name() == "variables" && variable.key != nil && f.steps[variable.name()] {
+				f.hidden = append(f.hidden, variable.name())
+			}
+		}
+	}
 	f.node(top(), root)
 	return f.repairs
 }
@@ -64,7 +73,8 @@ func (f *fixer) key(p place, in, written *node) {
 
 func (f *fixer) condition(n *node) {
 	bare := condition.Untemplate(n.value)
-	if _, err := condition.Parse(bare); err != nil || bare == n.value {
+	if _, err := condition.Parse(bare); err != nil || bare == n.value ||
+		slices.ContainsFunc(f.hidden, func(step string) bool { return strings.Contains(n.value, "steps."+step+".output") }) {
 		return
 	}
 	f.note(n, "the condition is now %q", bare)

@@ -133,7 +133,7 @@ func reasons(e plan.Edge, rows []string) string {
 		text string
 	}{
 		{plan.OnSuccess, "on success"}, {plan.OnFailure, "on failure"}, {plan.Route, route}, {plan.Rollback, "rollback"},
-		{plan.ReadsOutput, "output"}, {plan.ReadsStatus, "status"}, {plan.ReadsVariable, e.Why}, {plan.After, "order: " + e.Why},
+		{plan.ReadsOutput, "output"}, {plan.ReadsStatus, "status"}, {plan.ReadsVariable, e.Why}, {plan.After, "order (" + e.Why + ")"},
 	} {
 		if kind&reason.kind != 0 {
 			words = append(words, reason.text)

@@ -61,7 +61,9 @@ func mermaidLabel(lines ...string) string {
 			b.WriteString("<br/>")
 		}
 		for _, c := range oneLine(line) {
-			if strings.ContainsRune("\"#&<>`|\\*$%;:[]{}", c) {
+			if i := strings.IndexRune(`"&<>`, c); i >= 0 {
+				b.WriteString([]string{"#quot;", "#amp;", "#lt;", "#gt;"}[i])
+			} else if strings.ContainsRune("#`|\\*$%:", c) {
 				fmt.Fprintf(&b, "#%d;", c)
 			} else {
 				b.WriteRune(c)
