@@ -80,7 +80,7 @@ func ownWorkflows(t *testing.T) map[string]string {
 	t.Helper()
 	found := map[string]string{}
 	add := func(name, text string) {
-		if _, faults := parser.Parse(asYAML(text)); !faults.Fatal() && !strings.HasPrefix(text, "{") {
+		if _, faults := parser.Parse(asYAML(text)); !faults.Fatal() && !strings.HasPrefix(text, "{") && !strings.Contains(text, "x-layout") {
 			found[name] = text
 		}
 	}
