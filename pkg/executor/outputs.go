@@ -15,8 +15,8 @@ func (s *Scope) around(p *plan.Plan) *Scope {
 	return s
 }
 
-// Output returns an output, and whether there is one: a step that did not succeed has none, nor has
-// a loop in its first round.
+// Output returns an output, and whether there is one: a step that did not run has none, nor has
+// a loop in its first round. A step that failed has what it gave before it did.
 func (s *Scope) Output(t plan.Target) (string, bool) {
 	at := s.around(t.Node.Plan)
 	r := at.frame.result(t.Node)
@@ -31,7 +31,7 @@ func (s *Scope) Output(t plan.Target) (string, bool) {
 	case r == nil:
 		return "", false
 	case t.Suffix == "":
-		return r.output, r.status == event.Succeeded
+		return r.output, r.status == event.Succeeded || r.output != ""
 	}
 	value, ok := r.outputs[t.Suffix]
 	return value, ok

@@ -150,6 +150,7 @@ func (s *Scope) part(index int, locals map[string]string, private bool) *Scope {
 
 func (s *Scope) run(ctx context.Context, work Part, private bool) *result {
 	r := &result{}
+	s.open()
 	s.conclude(ctx, r, func(ctx context.Context) (string, error) { return work(ctx, s) })
 	if whole := s.parent; !private {
 		putAll(&whole.vars, r.vars)

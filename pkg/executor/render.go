@@ -6,6 +6,7 @@ import (
 	"unicode/utf8"
 
 	"braidrun/pkg/condition"
+	"braidrun/pkg/event"
 	"braidrun/pkg/jsontext"
 	"braidrun/pkg/plan"
 	"braidrun/pkg/template"
@@ -104,10 +105,15 @@ func (s *Scope) resolveStep(ref *template.Ref) (string, error) {
 		}
 		return value, nil
 	}
-	if value, ok := s.Output(target); ok {
-		return follow(ref, ref.Path, value)
+	value, ok := s.Output(target)
+	if !ok {
+		return "", nil
 	}
-	return "", nil
+	value, err := follow(ref, ref.Path, value)
+	if err != nil && s.ending(target.Node).status == event.Failed {
+		return "", nil // clean-up must not fail for want of a field
+	}
+	return value, err
 }
 
 // Test evaluates a condition. No condition holds, and one that cannot be parsed does not.

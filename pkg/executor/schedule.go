@@ -97,6 +97,9 @@ func (f *frame) wait() {
 func (f *frame) launch(n *plan.Node, slot bool) {
 	s := f.progress[n.Index].prepared
 	s.slot, f.progress[n.Index].prepared = slot, nil
+	s.key = s.stepKey()
+	s.upstream = s.key.after
+	s.open() // here, so that steps are seen to start in their order
 	// With nothing else to watch, a goroutine would only add two hand-overs to every step of a chain.
 	if f.running++; f.running == 1 && f.working.Len()+f.idling.Len() == 0 {
 		s.runStep(f.ctx)

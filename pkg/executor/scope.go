@@ -29,6 +29,7 @@ type Scope struct {
 	previous string // the token of the last part that ran in sequence
 	token    string // set by a body, so that a part that only reused work keeps its token
 	attempts int
+	recalled *finished // what an earlier attempt at the run did, if that stands
 
 	// For a whole step only.
 	ended    *result

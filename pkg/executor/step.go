@@ -18,8 +18,6 @@ func (s *Scope) runStep(ctx context.Context) {
 		ctx, stop = s.shield(ctx)
 		defer stop()
 	}
-	s.key = s.stepKey()
-	s.upstream = s.key.after
 	r := s.ended
 	s.conclude(ctx, r, s.body)
 	switch r.status {
@@ -42,17 +40,23 @@ func (s *Scope) hasHandlers() bool {
 	return s.parent == nil && s.ended.status == event.Failed && chooses(s.actions(), "")
 }
 
-// conclude fills in r from the record or by running work, and reports it.
+// open looks for the work in the record, or else reports that it starts.
+func (s *Scope) open() {
+	if s.recalled = s.recall(); s.recalled == nil {
+		s.begin()
+	}
+}
+
+// conclude, after open, fills in r from the record or by running work, and reports it.
 func (s *Scope) conclude(ctx context.Context, r *result, work func(context.Context) (string, error)) {
 	e := event.Event{Type: event.StepFinished, Hash: s.key.String()}
-	if done := s.recall(); done != nil {
+	if done := s.recalled; done != nil {
 		r.status, r.output, r.token, s.effects = done.status, done.output, done.token, done.effects
 		if e.Reused, e.Attempt, e.DurationMS = true, done.attempts, done.durationMS; r.status == event.Failed {
 			r.err = errors.New(done.err)
 		}
 	} else {
 		started := time.Now()
-		s.begin()
 		r.output, r.err = work(ctx)
 		r.classify(ctx, s.Path)
 		if r.token = s.token; r.token == "" || s.parent == nil {
