@@ -1,0 +1,49 @@
+//go:build unix
+
+package main
+
+import (
+	"errors"
+	"fmt"
+	"time"
+)
+
+// batch runs rows against a loopback model, each workload once.
+func batch(b *bench) error {
+	if err := b.write("flow.yaml", agents+"variables: {text: }\nworkflow: [{step: label, agent: a, input: 'Label this: {{var:text}}'}]\n"); err != nil {
+		return err
+	}
+	header("Workload", "braidrun", "Floor", "Time / floor", "Calls answered, refused")
+	for _, w := range []struct {
+		name       string
+		rows, jobs int
+		slow       bool
+		rate       float64
+	}{
+		{name: "10,000 rows, 200 ms a call, `-j 500`", rows: 10000, jobs: 500},
+		{name: "100,000 rows", rows: 100000, jobs: 500},
+		{name: "100,000 rows, the third takes 10 s", rows: 100000, jobs: 500, slow: true},
+		{name: "600 rows, 50 calls a second allowed", rows: 600, jobs: 64, rate: 50},
+	} {
+		const latency = 200 * time.Millisecond
+		rows := lines(w.rows, func(i int) string {
+			if w.slow && i == 2 {
+				return "the slow row\n"
+			}
+			return fmt.Sprintf("review number %d\n", i)
+		})
+		m := startModel(latency, w.rate)
+		b.env = m.env()
+		err := b.write("rows.csv", "text\n"+rows)
+		got, failure := b.once(b.braidrun, "run", "flow.yaml", "--each", "rows.csv", "-j", fmt.Sprint(w.jobs))
+		if m.Close(); err != nil || failure != nil {
+			return errors.Join(err, failure)
+		}
+		floor := sample{time: latency * time.Duration(w.rows/w.jobs)}
+		if w.rate > 0 {
+			floor.time = time.Duration(float64(w.rows)/w.rate) * time.Second
+		}
+		row(w.name, got.String(), fmt.Sprintf("%.0f s", floor.time.Seconds()), ratio(got, floor), fmt.Sprint(m.answered, ", ", m.refused))
+	}
+	return nil
+}
