@@ -33,7 +33,11 @@ func chatOptions(x *exchange, m Model) []option.RequestOption {
 func completeChat(ctx context.Context, x *exchange, m Model, req *Request, text *textSink, got *result) error {
 	service := openai.ChatCompletionService{Options: chatOptions(x, m)}
 	var res *http.Response
-	stream := service.NewStreaming(ctx, chatParams(m, req), option.WithResponseInto(&res))
+	options := []option.RequestOption{option.WithResponseInto(&res)}
+	if len(req.Tools) > 0 {
+		options = append(options, option.WithJSONSet("tools", chatTools(req.Tools)))
+	}
+	stream := service.NewStreaming(ctx, chatParams(m, req), options...)
 	defer stream.Close()
 	if stream.Err() != nil {
 		return stream.Err()
@@ -151,11 +155,6 @@ func chatParams(m Model, req *Request) openai.ChatCompletionNewParams {
 	for _, msg := range req.Messages {
 		p.Messages = append(p.Messages, chatMessage(m, msg))
 	}
-	for _, tool := range req.Tools {
-		function := shared.FunctionDefinitionParam{Name: tool.Name, Description: openai.String(tool.Description)}
-		function.SetExtraFields(map[string]any{"parameters": tool.Schema})
-		p.Tools = append(p.Tools, openai.ChatCompletionFunctionTool(function))
-	}
 	switch req.ToolChoice {
 	case "":
 	case ChooseAuto, ChooseRequired, ChooseNone:
@@ -180,6 +179,21 @@ func chatParams(m Model, req *Request) openai.ChatCompletionNewParams {
 		p.SetExtraFields(map[string]any{"cache_control": json.RawMessage(`{"type":"ephemeral"}`)})
 	}
 	return p
+}
+
+// chatTool stands in for the SDK's type, which encodes a schema again at each level above it: with
+// a preset's tools, that was a quarter of the cost of a call.
+type chatTool struct {
+	Type     string   `json:"type"`
+	Function ToolSpec `json:"function"`
+}
+
+func chatTools(specs []ToolSpec) []chatTool {
+	tools := make([]chatTool, len(specs))
+	for i, spec := range specs {
+		tools[i] = chatTool{"function", spec}
+	}
+	return tools
 }
 
 func chatMessage(m Model, msg Message) openai.ChatCompletionMessageParamUnion {

@@ -47,10 +47,11 @@ type Echo struct {
 	Parts     []json.RawMessage `json:"parts,omitempty"` // content blocks, or reasoning_details
 }
 
-// ToolSpec describes a tool to a model.
+// ToolSpec describes a tool to a model. Its JSON is that of Chat Completions.
 type ToolSpec struct {
-	Name, Description string
-	Schema            json.RawMessage
+	Name        string          `json:"name"`
+	Description string          `json:"description"`
+	Schema      json.RawMessage `json:"parameters"`
 }
 
 // The values of Request.ToolChoice besides a tool's name.
