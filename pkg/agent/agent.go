@@ -42,6 +42,8 @@ type Step interface {
 	Work(ctx context.Context, fn func(context.Context) (string, error)) (string, error)
 	// Once returns what fn gave for the key and inputs before a resume, or runs and records it.
 	Once(key, inputs string, fn func() (string, error)) (string, error)
+	// Forget voids what Once has recorded.
+	Forget()
 }
 
 // Place is where an agent works.
@@ -81,6 +83,9 @@ func (r *Runtime) Agent(d *Definition, step Step, place Place) (*Agent, error) {
 	a := &Agent{Definition: d, rt: r, step: step, place: place}
 	x := &expander{render: step.Render}
 	a.system, a.choose = x.text(d.SystemPrompt), x.text(d.toolChoice)
+	if language, ok := d.rest.Get("language"); ok && language.Text != "" {
+		a.system = paragraphs(a.system, "Reply in this language: "+x.data(language))
+	}
 	if dir := x.text(d.WorkingDir); dir != "" {
 		a.place.WorkDir = within(place.WorkDir, dir)
 	}
@@ -123,7 +128,9 @@ func (a *Agent) configure(x *expander) error {
 				a.rt.hide(a.Name+"."+name, value)
 			}
 		}
-		if !a.external() {
+		if a.external() {
+			x.err = a.checkExternal()
+		} else {
 			a.models, x.err = a.rt.Client.Choose(choice)
 		}
 	}

@@ -23,6 +23,7 @@ import (
 type plainStep struct{ record sync.Map }
 
 func (*plainStep) Render(t workflow.Template) (string, error) { return t.Source, nil }
+func (s *plainStep) Forget()                                  { s.record.Clear() }
 func (*plainStep) Emit(event.Event)                           {}
 func (*plainStep) Deltas() func(string)                       { return func(string) {} }
 
@@ -126,6 +127,19 @@ func TestAfterUnusableRepliesOnlyTheLastIsAskedForAgain(t *testing.T) {
 	answer, err := ask(t, r, &workflow.Agent{}, step, Place{}, q)
 	if sent := len(server.Requests()); answer != "YES" || err != nil || sent != answerTries+1 || spent != 5*answerTries {
 		t.Errorf("got %q, %v after %d requests and %d tokens", answer, err, sent, spent)
+	}
+}
+
+func TestUnusableAnswersFromAToolAreNotReplayed(t *testing.T) {
+	turn := calling("done")
+	turn.Times = answerTries
+	r, _ := newRuntime(t, turn)
+	step, q := &plainStep{}, Question{Prompt: "go", Tools: []tools.Tool{tool("done", func(context.Context) (string, error) { return "", Finish("") })}}
+	if _, err := ask(t, r, &workflow.Agent{}, step, Place{}, q); err == nil {
+		t.Error("an empty answer was accepted")
+	}
+	if answer, err := ask(t, r, &workflow.Agent{}, step, Place{}, q); answer != "echo: go" {
+		t.Errorf("got %q, %v", answer, err)
 	}
 }
 

@@ -79,6 +79,7 @@ func (c *conversation) run(ctx context.Context, history []llm.Message) (string, 
 			return answer, nil
 		}
 		if c.rejected++; c.rejected == answerTries {
+			c.step.Forget() // it came through a tool, so next has recorded it
 			return "", c.unusable(fault, reply.Text)
 		}
 		c.step.Emit(event.Event{Type: event.Log, Text: fmt.Sprintf("the reply cannot be used: %v; asking again", fault)})

@@ -3,6 +3,7 @@ package agent
 import (
 	"cmp"
 	"context"
+	"errors"
 	"strings"
 	"time"
 
@@ -10,6 +11,17 @@ import (
 	"braidrun/pkg/event"
 	"braidrun/pkg/llm"
 )
+
+// checkExternal reports what would keep Claude Code or Codex from working as the run asks.
+func (a *Agent) checkExternal() error {
+	switch client := a.rt.Client; {
+	case client.Mocked():
+		return nil
+	case a.Type.Text == tools.Codex && client.CapsCost():
+		return errors.New("codex reports no cost, so --max-cost cannot hold it; use --max-tokens")
+	}
+	return tools.Installed(a.Type.Text, a.settings)
+}
 
 // handOver has Claude Code or Codex give the next reply. Each start of one knows nothing of the last.
 func (c *conversation) handOver(ctx context.Context, system string, messages []llm.Message) (reply llm.Reply, err error) {

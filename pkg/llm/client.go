@@ -93,6 +93,9 @@ func (c *Client) Mocked() bool { return c.options.Mock || c.options.Replies != n
 // Forced returns the value of --model.
 func (c *Client) Forced() string { return c.options.Model }
 
+// CapsCost reports whether --max-cost is set.
+func (c *Client) CapsCost() bool { return c.options.MaxCost > 0 }
+
 // Halted returns the first *Halt that left a call with no model to turn to, or nil. A batch starts
 // no more rows after one.
 func (c *Client) Halted() error {

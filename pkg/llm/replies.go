@@ -42,11 +42,11 @@ func LoadReplies(file string) (*Replies, error) {
 	}
 	var doc yaml.Node
 	if err := yaml.Unmarshal([]byte(text), &doc); err != nil {
-		return nil, fmt.Errorf("%s: %s", file, strings.TrimPrefix(err.Error(), "yaml: "))
+		return nil, fmt.Errorf("%s is not valid YAML: %s", file, strings.TrimPrefix(err.Error(), "yaml: "))
 	}
 	r := &Replies{file: file, entries: map[string]*yaml.Node{}, asked: map[string]int{}}
 	if len(doc.Content) == 0 {
-		return r, nil
+		return nil, fmt.Errorf("%s is empty; write STEP: REPLY on each line, or use --mock", file)
 	}
 	// Decoding refuses a repeated key, an alias that holds itself, and aliases that expand without end.
 	if err := doc.Decode(new(any)); err != nil {

@@ -53,10 +53,25 @@ func (b *builder) checkAgent(a *workflow.Agent) {
 	b.checkSettings(&o.Settings)
 	b.checkGroups(o.ToolSet)
 	o.MaxTokens.CheckWhole(b.r, "max_tokens", 1, math.MaxInt32)
+	const modelsHint = "write llm_config: {models: [{provider: NAME, model: NAME}]}"
+	b.checkStray(o.Rest, modelsHint, "model", "provider", "base_url", "models")
+	b.checkStray(o.Rest, "move it into llm_config", "temperature")
+	b.checkStray(o.Rest, "write llm_provider_keys: {PROVIDER: KEY}", "api_key")
 	if c := o.LLMConfig; c != nil {
+		b.checkStray(c.Rest, modelsHint, "provider", "base_url")
+		b.checkStray(c.Rest, "move it up, into overrides", "max_tokens")
 		b.checkModels(slices.Concat(c.Models, c.Cascade, []*workflow.Model{c.Fallback}), c.CustomModels)
 		if len(c.Cascade) > 0 && !o.Has("cascade_fallback_enabled") && a.Agent.Blank() {
 			b.r.Warnf(c.Cascade[0].Pos, diag.NoEffect, "cascade_fallbacks are not tried").Fix("add cascade_fallback_enabled: true to overrides")
+		}
+	}
+}
+
+// checkStray reports settings at a level that allows unknown keys, where they would do nothing.
+func (b *builder) checkStray(rest workflow.Map[workflow.Data], hint string, keys ...string) {
+	for _, entry := range rest {
+		if slices.Contains(keys, entry.Key.Text) {
+			b.r.Warnf(entry.Key.Pos, diag.NoEffect, "%q has no effect here", entry.Key.Text).Fix("%s", hint)
 		}
 	}
 }

@@ -58,7 +58,7 @@ type Overrides struct {
 	Cascade       bool      `key:"cascade_fallback_enabled" is:"null" doc:"Try llm_config.cascade_fallbacks when the model fails"`
 	OutputDir     Template  `key:"output_dir" doc:"The directory that the agent may write in"`
 	DisableSkills bool      `key:"disable_skills" is:"null" doc:"Offer no skills"`
-	Rest          Map[Data] `key:"*" doc:"PROVIDER_api_key, and external_agent_claude_* and external_agent_codex_*"`
+	Rest          Map[Data] `key:"*" doc:"language (of the replies), PROVIDER_api_key, and external_agent_claude_* and external_agent_codex_*"`
 }
 
 // LLMConfig chooses a model.

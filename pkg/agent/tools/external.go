@@ -8,6 +8,8 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"os/exec"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -95,12 +97,27 @@ func (c *call) count(key string, otherwise int) (int, error) {
 	return int(n), nil
 }
 
+func dialectOf(agentType string) dialect {
+	if agentType == Codex {
+		return codexDialect()
+	}
+	return claudeDialect()
+}
+
+// Installed reports an external agent's program that is not on the PATH. One that is named by a
+// path is not looked for: a step may make it.
+func Installed(agentType string, settings map[string]string) error {
+	c := &call{External: External{Settings: settings}, dialect: dialectOf(agentType)}
+	name := cmp.Or(c.setting("command"), c.name)
+	if _, err := exec.LookPath(name); err != nil && filepath.Base(name) == name {
+		return fmt.Errorf("%s is not on the PATH; install it, or set %scommand", name, c.prefix())
+	}
+	return nil
+}
+
 // RunExternal hands a prompt to Claude Code or Codex, and waits for the answer.
 func (h *Host) RunExternal(ctx context.Context, request External) (Answer, error) {
-	c := &call{External: request, dialect: claudeDialect(), host: h}
-	if request.Type == Codex {
-		c.dialect = codexDialect()
-	}
+	c := &call{External: request, dialect: dialectOf(request.Type), host: h}
 	cmd, err := c.command(ctx)
 	if err != nil {
 		return Answer{}, err
