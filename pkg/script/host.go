@@ -86,6 +86,8 @@ type launch struct {
 	data   bundle
 	log    relabeler
 	temps  []string // files with values, which go when the script ends
+
+	valueFiles map[string]string // those of temps that hold one value, by its text
 }
 
 func (l *launch) prepare() (err error) {

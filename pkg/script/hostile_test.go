@@ -81,6 +81,7 @@ func TestHostileValuesArriveByteForByte(t *testing.T) {
 				for len(text) <= valueRoom {
 					text += hostile(random, strings.HasSuffix(language, "script"))
 				}
+				text += strings.Repeat("\n", n/20)
 			}
 			if jsontext.Valid(text) { // bare, it would be parsed
 				text += "!"

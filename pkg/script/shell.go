@@ -86,9 +86,14 @@ func shellPrelude(l *launch) (prelude string, err error) {
 	var assignments gathered
 	for _, r := range l.data {
 		// They are not exported, or no program could be started.
-		if syntax.ValidName(r.name) {
-			assignments.add("unset ", r.name, "; ", r.name, "=", quote(r.text), "\n")
+		if !syntax.ValidName(r.name) {
+			continue
 		}
+		word, err := shellWord(l, r.text)
+		if err != nil {
+			return "", err
+		}
+		assignments.add("unset ", r.name, "; ", r.name, "=", word, "\n")
 	}
 	if len(l.data) > 0 {
 		path, err := l.temp(assignments.all()...)
@@ -106,6 +111,20 @@ func shellPrelude(l *launch) (prelude string, err error) {
 		prelude += ". " + quote(path) + "; "
 	}
 	return prelude, nil
+}
+
+// shellWord has a large text read from a file: bash takes quadratic time over a word with many quotes.
+func shellWord(l *launch, text string) (string, error) {
+	if len(text) < smallValue {
+		return quote(text), nil
+	}
+	read := "command -p cat "
+	if l.script.language.name == "bash" {
+		read = "<"
+	}
+	path, err := l.valueFile(text)
+	dropped := text[len(strings.TrimRight(text, "\n")):] // by the substitution
+	return "$(" + read + quote(path) + ")" + quote(dropped), err
 }
 
 func quote(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }

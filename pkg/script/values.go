@@ -17,6 +17,8 @@ const (
 	totalRoom = 512 << 10
 	// authorRoom is for a value under env, which is usually meant for such a program.
 	authorRoom = 128<<10 - 256
+	// smallValue is the size below which a value that finds no room is not worth a file of its own.
+	smallValue = 1024
 )
 
 // Value is something that a script finds in its environment.
@@ -132,10 +134,23 @@ func (l *launch) place(name, text string, room int) error {
 		return errNUL(name)
 	}
 	// Thousands of small values would fill the environment with their paths instead.
-	if !asked && !binary && len(text) < 1024 {
+	if !asked && !binary && len(text) < smallValue {
 		return nil
 	}
-	path, err := l.temp(text)
+	path, err := l.valueFile(text)
 	l.env.set(name+template.FileSuffix, path)
 	return err
+}
+
+// valueFile returns a file with the text, written once however many names the text has.
+func (l *launch) valueFile(text string) (path string, err error) {
+	if path = l.valueFiles[text]; path != "" {
+		return path, nil
+	}
+	if l.valueFiles == nil {
+		l.valueFiles = map[string]string{}
+	}
+	path, err = l.temp(text)
+	l.valueFiles[text] = path
+	return path, err
 }

@@ -155,13 +155,11 @@ func (st *Steps) codeVariables(s *executor.Scope, dir string) ([]script.Value, e
 		values = append(values, script.Value{Prefix: template.VariablePrefix, Name: name, Text: variables[name]})
 	}
 	for _, name := range workflow.Builtins() {
-		text, overridden := variables[name]
-		switch {
-		case overridden:
+		if _, overridden := variables[name]; overridden {
 			continue
-		case name == workflow.WorkingDirVariable:
-			text = dir
-		default:
+		}
+		text := dir
+		if name != workflow.WorkingDirVariable {
 			text = st.Builtin(s, name)
 		}
 		values = append(values, script.Value{Prefix: template.VariablePrefix, Name: name, Text: text})
