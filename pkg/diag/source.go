@@ -4,6 +4,7 @@ import (
 	"sort"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"unicode/utf8"
 )
 
@@ -18,9 +19,17 @@ type Source struct {
 	Name string
 	Text string
 
-	once   sync.Once
-	starts []int // the byte offset of each line
+	once     sync.Once
+	starts   []int        // the byte offset of each line
+	marks    []int        // the characters before each stride of bytes, so that a long line costs no more than a short one
+	searched atomic.Int64 // bytes, by Within
 }
+
+const (
+	stride = 256
+	// maxSearched keeps a scalar with thousands of faults quick to check. Past it, they stand at the scalar's start.
+	maxSearched = 256 << 20
+)
 
 func (s *Source) lines() []int {
 	s.once.Do(func() {
@@ -30,8 +39,26 @@ func (s *Source) lines() []int {
 				s.starts = append(s.starts, i+1)
 			}
 		}
+		s.marks = make([]int, len(s.Text)/stride+1)
+		for i := 1; i < len(s.marks); i++ {
+			s.marks[i] = s.marks[i-1] + characters(s.Text[(i-1)*stride:i*stride])
+		}
 	})
 	return s.starts
+}
+
+// characters counts those that start in text, which may be cut anywhere.
+func characters(text string) (count int) {
+	for i := range len(text) {
+		if utf8.RuneStart(text[i]) {
+			count++
+		}
+	}
+	return count
+}
+
+func (s *Source) before(offset int) int {
+	return s.marks[offset/stride] + characters(s.Text[offset-offset%stride:offset])
 }
 
 // Line returns line n without its line end, or "" if there is none.
@@ -50,25 +77,35 @@ func (s *Source) Offset(p Pos) int {
 	if p.Line < 1 || int(p.Line) > len(starts) {
 		return len(s.Text)
 	}
-	at := starts[p.Line-1]
-	for col := int32(1); col < p.Col && at < len(s.Text) && s.Text[at] != '\n'; col++ {
-		_, size := utf8.DecodeRuneInString(s.Text[at:])
-		at += size
+	at, end := starts[p.Line-1], len(s.Text)
+	if int(p.Line) < len(starts) {
+		end = starts[p.Line] - 1
 	}
-	return at
+	count := s.before(at)
+	wanted := count + max(int(p.Col)-1, 0)
+	if mark := sort.SearchInts(s.marks, wanted+1) - 1; mark*stride > at {
+		at, count = mark*stride, s.marks[mark]
+	}
+	for ; at < end && (count < wanted || !utf8.RuneStart(s.Text[at])); at++ {
+		count += characters(s.Text[at : at+1])
+	}
+	return min(at, end)
 }
 
 // At returns the position of a byte offset.
 func (s *Source) At(offset int) Pos {
 	starts := s.lines()
 	line := sort.SearchInts(starts, offset+1)
-	return Pos{Line: int32(line), Col: int32(utf8.RuneCountInString(s.Text[starts[line-1]:offset])) + 1}
+	return Pos{Line: int32(line), Col: int32(s.before(offset)-s.before(starts[line-1])) + 1}
 }
 
 // Within returns the position of value[start:end], where value is the scalar written at pos.
 // Quoting and indentation shift offsets, so the piece is looked for by its text. If an escape or a
 // folded line hides it, the result is pos itself.
 func (s *Source) Within(pos Pos, value string, start, end int) Pos {
+	if s.searched.Add(int64(end)) > maxSearched {
+		return pos
+	}
 	piece := value[start:end]
 	at := s.Offset(pos)
 	// Indentation and escapes can make a scalar's source much longer than its value.

@@ -3,6 +3,8 @@ package parser
 import (
 	"reflect"
 	"slices"
+	"unicode"
+	"unicode/utf8"
 
 	"gopkg.in/yaml.v3"
 
@@ -93,6 +95,10 @@ func keyNames(t *workflow.Type, dto bool) []string {
 // unknown deals with a key that t lacks, and returns the key that it probably misspells, or nil.
 func (d *decoder) unknown(v reflect.Value, t *workflow.Type, m member) *workflow.Key {
 	name, pos := m.key.Value, position(m.key)
+	if char, _ := utf8.DecodeRuneInString(name); char > utf8.RuneSelf && unicode.IsSpace(char) {
+		reportOddSpace(d.r, point(pos))
+		return nil
+	}
 	known := keyNames(t, d.dto)
 	near := diag.Nearest(name, known)
 	owner := d.ownerBelow(t, name, 2)

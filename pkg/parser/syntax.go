@@ -47,7 +47,12 @@ func faultyLine(src *diag.Source, err error) int32 {
 func reportSyntax(src *diag.Source, r diag.Reporter, err error) {
 	_, problem := splitError(err)
 	line := faultyLine(src, err)
+	oddSpace := regexp.MustCompile(`(?:^ *-?|^ *(?:- )?\w+:)([\x{a0}\x{3000}])`)
+	if strings.Contains(problem, "mapping values are not allowed") && oddSpace.MatchString(src.Line(line-1)) {
+		line-- // it was read as text, which this line would continue
+	}
 	text := src.Line(line)
+	odd := oddSpace.FindStringSubmatchIndex(text)
 	indent := len(text) - len(strings.TrimLeft(text, " \t"))
 	at := func(offset int) diag.Pos { return src.At(src.Offset(diag.Pos{Line: line, Col: 1}) + offset) }
 	report := func(offset int, message, hint string) {
@@ -59,6 +64,10 @@ func reportSyntax(src *diag.Source, r diag.Reporter, err error) {
 		reportTooDeep(r, at(indent))
 	case tab >= 0:
 		r.Errorf(point(at(tab)), diag.Syntax, "a tab indents this line").Fix("YAML is indented with spaces")
+	case strings.HasPrefix(text, "```"):
+		report(0, "a Markdown code fence is not YAML", "remove this line, and any other fence")
+	case odd != nil:
+		reportOddSpace(r, point(at(odd[2])))
 	case bare != nil:
 		report(bare[2], unquotedMessage, unquotedHint)
 	case strings.Contains(problem, "control characters"):
@@ -79,6 +88,11 @@ func reportSyntax(src *diag.Source, r diag.Reporter, err error) {
 	default:
 		report(indent, "invalid YAML: "+problem, "check this line's indentation, and that each key ends in a colon and a space")
 	}
+}
+
+// reportOddSpace reports a space that a web page or an input method left, which YAML reads as a letter.
+func reportOddSpace(r diag.Reporter, pos diag.Pos) {
+	r.Errorf(pos, diag.Syntax, "a no-break or full-width space stands where YAML needs a plain one").Fix("retype the space")
 }
 
 const (

@@ -3,6 +3,7 @@ package parser
 import (
 	"errors"
 	"io"
+	"path/filepath"
 	"strings"
 	"unicode/utf8"
 
@@ -16,8 +17,7 @@ import (
 // to follow. It returns nil, having reported why, if there is none.
 func Tree(src *diag.Source, r diag.Reporter) (root *yaml.Node, dto bool) {
 	r = r.In(src)
-	dto = strings.HasSuffix(strings.ToLower(src.Name), ".json") ||
-		strings.HasPrefix(strings.TrimSpace(src.Text), "{") && jsontext.Valid(src.Text)
+	dto = isJSON(src)
 	switch {
 	case !isText(src, r):
 	case dto:
@@ -29,6 +29,18 @@ func Tree(src *diag.Source, r diag.Reporter) (root *yaml.Node, dto bool) {
 		return nil, dto
 	}
 	return root, dto
+}
+
+// isJSON goes by the name, then by the text. YAML may open with a brace too, so in a YAML file only valid JSON counts.
+func isJSON(src *diag.Source) bool {
+	inside, braced := strings.CutPrefix(strings.TrimSpace(src.Text), "{")
+	switch strings.ToLower(filepath.Ext(src.Name)) {
+	case ".json":
+		return true
+	case ".yaml", ".yml":
+		return braced && jsontext.Valid(src.Text)
+	}
+	return braced && strings.HasPrefix(strings.TrimSpace(inside), `"`)
 }
 
 func isText(src *diag.Source, r diag.Reporter) bool {
