@@ -20,10 +20,10 @@ func (p place) arrange(n *node, anchored bool) {
 	for _, e := range n.entries {
 		p.below(e).arrange(e.value, anchored)
 	}
-	switch {
-	case n.kind == list:
+	switch n.kind {
+	case list:
 		n.inline = p.is(workflow.ListShape) && p.t.Elem().Go == reflect.TypeFor[workflow.Name]()
-	case n.kind == mapping:
+	case mapping:
 		if sorted := p.sorted(n.entries); !slices.Equal(sorted, n.entries) && (!anchored || keepsAliases(n.entries, sorted)) {
 			passBlank(sorted[0], n.entries[0])
 			n.entries = sorted

@@ -19,9 +19,10 @@ func sections() []*section {
 	var all []*section
 	var visit func(t *workflow.Type, use string, lenient bool)
 	visit = func(t *workflow.Type, use string, lenient bool) {
-		if t.Shape == workflow.ListShape {
+		switch t.Shape {
+		case workflow.ListShape:
 			visit(t.Elem(), use+"[]", lenient)
-		} else if t.Shape == workflow.MapShape {
+		case workflow.MapShape:
 			visit(t.Elem(), use+".NAME", lenient)
 		}
 		if t.Shape != workflow.StructShape {
