@@ -31,7 +31,7 @@ func (s *Scope) approve(ctx context.Context, a *workflow.Approval) error {
 	}
 	x := s.frame.x
 	hash := digest(x.portable(message), s.key.definition, s.key.inputs, s.key.after)
-	g, known := x.Record.gate(s.Path)
+	g, known := s.frame.record.gate(s.Path)
 	repeated := known && g.hash == hash
 	if !repeated {
 		if g.decision != nil {

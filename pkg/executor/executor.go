@@ -6,6 +6,7 @@
 package executor
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"sync"
@@ -43,8 +44,12 @@ type Executor struct {
 	// LookupEnv serves {{env:NAME}} and {{secret:NAME}}.
 	LookupEnv func(name string) (string, bool)
 	// Dir is the run's folder. It may move, so a value that names it does not count as changed.
-	Dir      string
+	Dir string
+	// Moved gives, for a value that is a path in a project that has moved, the path that it was.
+	Moved    map[string]string
 	FailFast bool
+	// Abandon, if set, is called in place of a pause. It must cancel the run, which lets clean-up start.
+	Abandon func()
 	// Hurry, once closed, cancels clean-up steps too. It may be nil.
 	Hurry <-chan struct{}
 
@@ -58,11 +63,13 @@ type Start struct {
 	Path      string // above the steps' names; empty but for a batch's row
 	Variables map[string]string
 	Entry     plan.Entry
+	Record    *Record // a row's own, in place of the executor's, so that a batch need not hold them all
 }
 
 // Run runs a workflow until it ends or pauses.
 func (x *Executor) Run(ctx context.Context, start Start) *Outcome {
-	f := &frame{x: x, plan: start.Plan, path: start.Path, origin: start.Path, start: start.Variables, entry: start.Entry}
+	f := &frame{x: x, plan: start.Plan, path: start.Path, origin: start.Path, start: start.Variables, entry: start.Entry,
+		record: cmp.Or(start.Record, x.Record)}
 	return f.run(ctx)
 }
 

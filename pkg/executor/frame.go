@@ -11,9 +11,10 @@ import (
 
 // frame is one run of one list of steps: a workflow, or a round of a body.
 type frame struct {
-	x    *Executor
-	plan *plan.Plan
-	path string
+	x      *Executor
+	plan   *plan.Plan
+	path   string
+	record *Record
 
 	outer    *Scope            // for a body: the scope that runs it
 	caller   *Scope            // inside a sub-workflow: the step that called it

@@ -31,18 +31,21 @@ func (k key) String() string {
 }
 
 // change names the difference from a recorded key, or returns "". With lenient, the environment does
-// not count.
+// not count, nor does the setup, whose model the environment may choose.
 func (k key) change(recorded string, lenient bool) string {
-	now := [...]struct{ part, news string }{
-		{k.definition, "its definition changed"},
-		{k.setup, "its agent, model or preamble changed"},
-		{k.inputs, "a value that it reads changed"},
-		{k.after, afterChanged},
-		{k.env, "an environment variable that it reads changed"},
+	now := [...]struct {
+		part, news string
+		counts     bool
+	}{
+		{k.definition, "its definition changed", true},
+		{k.setup, "its agent, model or preamble changed", !lenient},
+		{k.inputs, "a value that it reads changed", true},
+		{k.after, afterChanged, true},
+		{k.env, "an environment variable that it reads changed", !lenient},
 	}
-	for i, field := range now {
+	for _, field := range now {
 		var part string
-		if part, recorded, _ = strings.Cut(recorded, "."); part != field.part && (!lenient || i < len(now)-1) {
+		if part, recorded, _ = strings.Cut(recorded, "."); part != field.part && field.counts {
 			return field.news
 		}
 	}
@@ -72,6 +75,9 @@ func (x *Executor) newToken() string {
 // portable leaves out of a value what may change without changing its meaning: secrets, which are
 // rotated, and the run's folder, which is moved.
 func (x *Executor) portable(value string) string {
+	if was, ok := x.Moved[value]; ok {
+		value = was
+	}
 	if value = x.Events.Secrets.Masked(value); x.Dir != "" {
 		value = strings.ReplaceAll(value, x.Dir, ".")
 	}

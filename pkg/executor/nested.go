@@ -34,5 +34,5 @@ func (s *Scope) RunChild(ctx context.Context, variables map[string]string) *Outc
 
 func (s *Scope) nest(p *plan.Plan) *frame {
 	s.release()
-	return &frame{x: s.frame.x, plan: p, path: s.Path, origin: s.frame.origin, place: s.Place(), upstream: s.upstream}
+	return &frame{x: s.frame.x, record: s.frame.record, plan: p, path: s.Path, origin: s.frame.origin, place: s.Place(), upstream: s.upstream}
 }

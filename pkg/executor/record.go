@@ -12,7 +12,7 @@ import (
 // restored. The zero value is empty.
 type Record struct {
 	// Keep continues a paused run with nothing redone: failures stand, and so does work whose
-	// environment has changed.
+	// environment or model has changed.
 	Keep bool
 
 	mu        sync.RWMutex
@@ -125,7 +125,7 @@ func (r *Record) gate(path string) (gate, bool) {
 // recall returns the recorded result of a step or part if it still holds. If not, it says why the
 // step runs again.
 func (s *Scope) recall() *finished {
-	r := s.frame.x.Record
+	r := s.frame.record
 	if r == nil {
 		return nil
 	}
@@ -170,7 +170,7 @@ func (s *Scope) sayInterrupted() {
 func (s *Scope) Once(name, inputs string, work func() (string, error)) (string, error) {
 	x, k := s.frame.x, s.key
 	k.inputs = digest(k.inputs, x.portable(inputs))
-	if r := x.Record; r != nil {
+	if r := s.frame.record; r != nil {
 		r.mu.RLock()
 		c, ok := r.calls[callKey{s.Path, name}]
 		ok = ok && !r.void(s.Path, c.seq)
@@ -190,7 +190,7 @@ func (s *Scope) Once(name, inputs string, work func() (string, error)) (string, 
 // failure that replaying them could only repeat, such as answers that never fit.
 func (s *Scope) Forget() {
 	s.Emit(event.Event{Type: event.Forget, Name: event.Inside})
-	if r := s.frame.x.Record; r != nil {
+	if r := s.frame.record; r != nil {
 		r.mu.Lock()
 		defer r.mu.Unlock()
 		if r.forgotten != nil {

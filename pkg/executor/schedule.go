@@ -28,10 +28,17 @@ func (f *frame) run(ctx context.Context) *Outcome {
 			f.undecided = append(f.undecided, n)
 		}
 	}
+	if f.drain(); len(f.held) > 0 && f.x.Abandon != nil {
+		f.x.Abandon()
+		f.drain()
+	}
+	return f.outcome()
+}
+
+func (f *frame) drain() {
 	for f.advance(); f.running > 0 || f.working.Len() > 0; f.advance() {
 		f.wait()
 	}
-	return f.outcome()
 }
 
 // advance decides and starts all that it can without waiting.

@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -8,6 +9,7 @@ import (
 
 	"github.com/joho/godotenv"
 
+	"braidrun/pkg/event"
 	"braidrun/pkg/provider"
 	"braidrun/pkg/secret"
 	"braidrun/pkg/steps"
@@ -56,6 +58,23 @@ func (r *Runner) environment(files []string) (*environment, error) {
 		}
 	}
 	return env, nil
+}
+
+// unmask restores the secrets that a recorded event names.
+func (e *environment) unmask(recorded *event.Event) error {
+	for _, field := range recorded.Secrets {
+		for _, mark := range field.Marks {
+			// A form with a slash is a URL's password, which the set has found by itself.
+			if !strings.Contains(mark.Form, "/") {
+				e.secrets.Add(mark.Name, e.get(mark.Name))
+			}
+		}
+	}
+	err := recorded.Unmask(e.secrets)
+	if _, missing := errors.AsType[*secret.MissingError](err); missing {
+		return fmt.Errorf("%w; export it, or put it in a file for --env-file", err)
+	}
+	return err
 }
 
 func (e *environment) lookup(name string) (string, bool) {

@@ -3,14 +3,11 @@ package runner
 import (
 	"cmp"
 	"errors"
-	"time"
 
 	"braidrun/pkg/agent/tools"
 	"braidrun/pkg/event"
 	"braidrun/pkg/executor"
-	"braidrun/pkg/jsontext"
 	"braidrun/pkg/llm"
-	"braidrun/pkg/parser"
 	"braidrun/pkg/proc"
 	"braidrun/pkg/steps"
 	"braidrun/pkg/store"
@@ -48,6 +45,9 @@ func (r *Runner) Rehearse(req Request) error {
 
 // assemble makes a run's parts and checks them. spent is what earlier attempts used.
 func (r *Runner) assemble(req Request, spent event.Usage) (*Run, error) {
+	if req.home == nil {
+		req.home = r.newHome(req.Workflow)
+	}
 	w := req.Workflow
 	if faults := w.FaultsGiven(req.Variables); w.Plan == nil || faults.Fatal() || req.Strict && len(faults) > 0 {
 		return nil, &Invalid{faults}
@@ -56,9 +56,11 @@ func (r *Runner) assemble(req Request, spent event.Usage) (*Run, error) {
 	if err != nil {
 		return nil, err
 	}
-	env, err := r.environment(req.EnvFiles)
-	if err != nil {
-		return nil, err
+	env := req.environment
+	if env == nil {
+		if env, err = r.environment(req.EnvFiles); err != nil {
+			return nil, err
+		}
 	}
 	config, err := r.configure(req, env, spent)
 	if err != nil {
@@ -78,11 +80,11 @@ func (r *Runner) assemble(req Request, spent event.Usage) (*Run, error) {
 }
 
 func (r *Runner) configure(req Request, env *environment, spent event.Usage) (c steps.Config, err error) {
-	c = steps.Config{WorkDir: r.WorkDir, StateDir: r.absolute(r.StateDir), Environ: env.list, LookupEnv: env.lookup,
+	c = steps.Config{WorkDir: req.home.Dir, StateDir: r.absolute(r.StateDir), Environ: env.list, LookupEnv: env.lookup,
 		Secrets: env.secrets, Procs: proc.NewSupervisor(r.Hurry), HTTP: r.httpClient(), Recorded: !req.NoRecord}
 	c.Tools = &tools.Host{Ask: req.Confirm, Procs: c.Procs, Environ: env.list, Secrets: env.secrets, StateDir: c.StateDir}
 	for _, file := range req.EnvFiles {
-		c.Tools.EnvFiles = append(c.Tools.EnvFiles, r.absolute(file))
+		c.Tools.EnvFiles = append(c.Tools.EnvFiles, r.absolute(req.home.path(file)))
 	}
 	if c.Tools.Allowed, err = tools.ParsePermissions(req.Allow); err != nil {
 		return c, err
@@ -91,32 +93,16 @@ func (r *Runner) configure(req Request, env *environment, spent event.Usage) (c 
 		return c, errors.New("--record keeps a real model's replies, so it cannot go with --mock or --replies")
 	}
 	if req.Replies != "" {
-		if c.Replies, err = llm.LoadReplies(req.Replies); err != nil {
+		if c.Replies, err = llm.LoadReplies(req.home.path(req.Replies)); err != nil {
 			return c, err
 		}
 	}
 	if req.Record != "" {
-		if c.Recorder, err = llm.NewRecorder(req.Record, spent != event.Usage{}, env.secrets.Masked); err != nil {
+		if c.Recorder, err = llm.NewRecorder(req.home.path(req.Record), spent != event.Usage{}, env.secrets.Masked); err != nil {
 			return c, err
 		}
 	}
 	c.Models, err = llm.New(&r.models, llm.Options{Getenv: env.get, Model: req.Model, Mock: req.Mock, Replies: c.Replies,
 		Prices: req.Prices, MaxCost: req.MaxCost, MaxTokens: req.MaxTokens, Spent: spent})
 	return c, err
-}
-
-// saved is the Text of a store.Settings event: all that a resume needs besides the variables.
-type saved struct {
-	Settings Settings       `json:"settings"`
-	Workflow *parser.Bundle `json:"workflow"`
-}
-
-func (run *Run) recordSettings() error {
-	text, err := jsontext.Marshal(saved{run.Settings, run.Workflow.Bundle})
-	if err != nil {
-		return err
-	}
-	e := event.Event{Type: store.Settings, Time: time.Now().UTC(), Text: text, Vars: run.Variables}
-	e.Mask(run.env.secrets)
-	return run.record.Append(&e)
 }

@@ -25,6 +25,10 @@ type Settings struct {
 	Prices    []string `json:"prices,omitempty"`
 	MaxCost   float64  `json:"max_cost,omitempty"`
 	MaxTokens int64    `json:"max_tokens,omitempty"`
+
+	// Output is the file that the caller writes the result to, as JSON if OutputJSON is set.
+	Output     string `json:"output,omitempty"`
+	OutputJSON bool   `json:"output_json,omitempty"`
 }
 
 // Request asks for a new run.
@@ -34,6 +38,10 @@ type Request struct {
 	RunID    string // made up if empty
 	NoRecord bool
 	People
+
+	// A resume has these before the run is assembled.
+	home        *home
+	environment *environment
 }
 
 // People are the ways to ask someone while a run goes on. Each is nil if there is no one to ask.

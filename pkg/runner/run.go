@@ -28,6 +28,7 @@ type Run struct {
 	start    executor.Start
 	record   *store.Run // nil with NoRecord
 	dir      string
+	resumed  *resumed // nil in a new run
 }
 
 // Execute runs the workflow, hands every event to the sinks, and closes the record. The last event
@@ -51,7 +52,11 @@ func (run *Run) Execute(ctx context.Context, sinks ...event.Sink) error {
 	for _, text := range doubts(run.Workflow, run.Variables) {
 		run.warn(text)
 	}
+	if run.resumed != nil {
+		run.takeUp(cancel)
+	}
 	end := ending(run.executor.Run(ctx, run.start))
+	run.checkVerdict()
 	run.tidy(&end)
 	end.DurationMS = time.Since(started).Milliseconds()
 	events.Emit(end)
@@ -60,6 +65,17 @@ func (run *Run) Execute(ctx context.Context, sinks ...event.Sink) error {
 	}
 	return cmp.Or(events.Err(), run.record.Close())
 }
+
+// Close gives up a run that will not be executed. Its record stays, and can be resumed.
+func (run *Run) Close() error {
+	if run.record == nil {
+		return run.steps.Procs.Close()
+	}
+	return errors.Join(run.steps.Procs.Close(), run.record.Close())
+}
+
+// Path resolves a path among the run's settings, for this process to open.
+func (run *Run) Path(path string) string { return run.home.path(path) }
 
 func (run *Run) warn(text string) {
 	run.executor.Events.Emit(event.Event{Type: event.Warning, Text: text})
@@ -101,7 +117,7 @@ func (run *Run) tidy(end *event.Event) {
 func (run *Run) describe() *event.Run {
 	p := run.Workflow.Plan
 	described := &event.Run{ID: run.ID, Workflow: p.Workflow.Name, File: run.Workflow.Bundle.Name, Trigger: run.start.Entry.Trigger,
-		Mock: run.steps.Models.Mocked(), Resumed: run.executor.Record != nil, Steps: make([]event.Declared, len(p.Nodes))}
+		Mock: run.steps.Models.Mocked(), Resumed: run.resumed != nil && run.resumed.past.started, Steps: make([]event.Declared, len(p.Nodes))}
 	for i, n := range p.Nodes {
 		described.Steps[i] = declare(n)
 	}
@@ -118,6 +134,10 @@ func declare(n *plan.Node) event.Declared {
 
 // answer passes the gates that --approve names, and asks about the others if there is anyone to ask.
 func (run *Run) answer(ctx context.Context, q executor.Question) (*event.Decision, error) {
+	if v := run.verdict(); v != nil && v.path == q.Path && q.Repeated {
+		v.given.Store(true)
+		return &v.Decision, nil
+	}
 	if slices.Contains(run.Approve, q.Step) || slices.Contains(run.Approve, q.Path) {
 		return &event.Decision{Approved: true, By: "--approve"}, nil
 	}

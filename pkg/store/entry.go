@@ -27,6 +27,8 @@ type entry struct {
 	Summary *Summary `json:"summary,omitempty"`
 	*event.Event
 	Stored []stored `json:"stored,omitempty"`
+
+	span Span
 }
 
 // stored says how a field differs from its value. It is kept beside the text, not in it, so that

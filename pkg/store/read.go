@@ -13,10 +13,21 @@ import (
 	"braidrun/pkg/event"
 )
 
+// Lost is the Name of a warning that stands for an event whose large value is lost.
+const Lost = "lost"
+
 // Read hands the recorded events to sink in order, one at a time, still masked. The run may be live.
 //
 // An event whose large value is lost arrives as a warning instead, so a resume does its work again.
 func (r Record) Read(sink event.Sink) error {
+	return r.Index(func(e *event.Event, _ Span) error { return sink(e) })
+}
+
+// Span is where an event stands in the journal, in bytes.
+type Span struct{ Offset, Size int64 }
+
+// Index is Read with the place of each event, for Run.EventAt.
+func (r Record) Index(visit func(*event.Event, Span) error) error {
 	file, err := os.Open(r.journal())
 	if err != nil {
 		return err
@@ -25,14 +36,27 @@ func (r Record) Read(sink event.Sink) error {
 	_, err = r.scan(file, nil, func(line entry, number int) error {
 		switch err := r.unpack(line); {
 		case errors.Is(err, errLost):
-			return sink(&event.Event{Seq: line.Seq, Time: line.Time, Type: event.Warning, Path: line.Path,
-				Text: fmt.Sprintf("line %d of the record is left out: %v", number, err)})
+			return visit(&event.Event{Seq: line.Seq, Time: line.Time, Type: event.Warning, Name: Lost, Path: line.Path,
+				Text: fmt.Sprintf("line %d of the record is left out: %v", number, err)}, line.span)
 		case err != nil:
 			return r.damaged(number, err)
 		}
-		return sink(line.Event)
+		return visit(line.Event, line.span)
 	})
 	return err
+}
+
+// EventAt reads again an event that Index gave.
+func (r *Run) EventAt(span Span) (*event.Event, error) {
+	text := make([]byte, span.Size)
+	if _, err := r.file.ReadAt(text, span.Offset); err != nil {
+		return nil, err
+	}
+	var line entry
+	if err := json.Unmarshal(text, &line); err != nil {
+		return nil, err
+	}
+	return line.Event, r.unpack(line)
 }
 
 // scan visits the events on the lines that pass wanted, which may be nil. It returns the size of
@@ -47,12 +71,13 @@ func (r Record) scan(file *os.File, wanted func([]byte) bool, visit func(entry, 
 		return 0, nil, nil
 	})
 	for number := 1; lines.Scan(); number++ {
-		size += int64(len(lines.Bytes()))
+		span := Span{size, int64(len(lines.Bytes()))}
+		size += span.Size
 		text := bytes.TrimSpace(bytes.TrimPrefix(lines.Bytes(), []byte("\ufeff")))
 		if len(text) == 0 || number > 1 && wanted != nil && !wanted(text) {
 			continue
 		}
-		var line entry
+		line := entry{span: span}
 		err := json.Unmarshal(text, &line)
 		switch {
 		case line.Version > Version:

@@ -38,6 +38,8 @@ type Summary struct {
 
 func (s *Summary) apply(e *event.Event) {
 	switch e.Type {
+	case Settings:
+		s.Workflow = e.Name
 	case event.RunStarted:
 		s.Workflow, s.Trigger = e.Run.Workflow, e.Run.Trigger
 		s.Status, s.Paused, s.Started, s.DurationMS = event.Running, nil, e.Time, 0
@@ -126,7 +128,7 @@ func (r Record) summarize(file *os.File) (Summary, int64, error) {
 // so users' text seldom passes, and costs only time when it does.
 func summed(line []byte) bool {
 	return bytes.Contains(line, []byte(`"run_`)) || bytes.Contains(line, []byte(`"model_call"`)) ||
-		bytes.Contains(line, []byte(`"braidrun_record"`))
+		bytes.Contains(line, []byte(`"braidrun_record"`)) || bytes.Contains(line, []byte(`"settings"`))
 }
 
 // List sums up every run, the latest first. One that cannot be read is listed as Unreadable.

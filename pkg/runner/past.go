@@ -1,0 +1,217 @@
+package runner
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"braidrun/pkg/diag"
+	"braidrun/pkg/event"
+	"braidrun/pkg/executor"
+	"braidrun/pkg/plan"
+	"braidrun/pkg/store"
+	"braidrun/pkg/workflow"
+)
+
+// past is what one reading of a journal tells of a run's earlier attempts. It holds places and not
+// texts, so that a batch reads back one row at a time.
+type past struct {
+	record  *store.Run
+	saved   *saved
+	started bool
+	status  event.Status
+	seq     int64
+	spent   event.Usage
+	lost    []string // warnings about values that did not survive
+
+	spans   []store.Span   // of the events that a resume builds on
+	rows    [][]store.Span // the same for a batch, by row
+	masked  map[string]store.Span
+	gates   map[string]bool // asked and not decided; true if in the latest attempt
+	matches map[string]bool // the paths that --from may mean
+}
+
+func readPast(record *store.Run, from []string) (*past, error) {
+	p := &past{record: record, status: event.Pending, masked: map[string]store.Span{}, gates: map[string]bool{}, matches: map[string]bool{}}
+	var settings *event.Event
+	err := record.Index(func(e *event.Event, span store.Span) error {
+		p.seq = max(p.seq, e.Seq)
+		switch p.followGates(e); e.Type {
+		case store.Settings:
+			settings = e
+		case event.RunStarted:
+			p.started, p.status = true, store.Dead
+		case event.RunFinished:
+			p.status = e.Status
+		case event.ModelCall:
+			p.spent.Add(*e.Usage)
+		case event.Warning:
+			if e.Name == store.Lost {
+				p.lost = append(p.lost, e.Text)
+			}
+		case event.StepStarted, event.StepFinished, event.Unhandled, event.CallFinished, event.ApprovalAsked, event.ApprovalDecided, event.Forget:
+			p.keep(e, span)
+			if slices.ContainsFunc(from, func(name string) bool { return names(name, e.Path) }) {
+				p.matches[e.Path] = true
+			}
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	if settings == nil {
+		return nil, fmt.Errorf("run %s ended before its workflow was recorded, and ran nothing; start it again with `braidrun run`", record.ID)
+	}
+	p.saved, err = readSaved(settings)
+	return p, err
+}
+
+func (p *past) keep(e *event.Event, span store.Span) {
+	if needsSecrets(e) {
+		for _, field := range e.Secrets {
+			for _, mark := range field.Marks {
+				p.masked[mark.Name] = span
+			}
+		}
+	}
+	row, ok := rowOf(e.Path)
+	if !ok {
+		p.spans = append(p.spans, span)
+		return
+	}
+	for len(p.rows) <= row {
+		p.rows = append(p.rows, nil)
+	}
+	p.rows[row] = append(p.rows[row], span)
+}
+
+// needsSecrets reports whether later steps may be given the event's texts.
+func needsSecrets(e *event.Event) bool {
+	return e.Type == event.StepFinished && e.Hash != "" || e.Type == event.CallFinished || e.Type == event.ApprovalDecided
+}
+
+// rowOf returns the row of a batch that a path lies in.
+func rowOf(path string) (int, bool) {
+	rest, ok := strings.CutPrefix(path, "[")
+	digits, _, _ := strings.Cut(rest, "]")
+	if !ok {
+		return 0, false
+	}
+	row, err := strconv.ParseUint(digits, 10, 31)
+	return int(row), err == nil
+}
+
+// names reports whether a user's word means the step at path: the path itself, or how it ends.
+func names(word, path string) bool {
+	escaped := event.Child("", word)
+	return path == word || path == escaped || strings.HasSuffix(path, "/"+word) || strings.HasSuffix(path, "/"+escaped)
+}
+
+func (p *past) followGates(e *event.Event) {
+	switch e.Type {
+	case event.RunStarted:
+		for path := range p.gates {
+			p.gates[path] = false
+		}
+	case event.RunFinished:
+		maps.DeleteFunc(p.gates, func(_ string, latest bool) bool { return !latest || e.Status != event.Paused })
+	case event.ApprovalAsked:
+		p.gates[e.Path] = true
+	case event.ApprovalDecided:
+		delete(p.gates, e.Path)
+	case event.StepFinished:
+		if e.Status != event.Held {
+			delete(p.gates, e.Path)
+		}
+	}
+}
+
+// gate returns the path of the one waiting gate that word names.
+func (p *past) gate(word string) (string, error) {
+	id, waiting := p.record.ID, slices.Sorted(maps.Keys(p.gates))
+	if slices.Contains(waiting, word) {
+		return word, nil
+	}
+	found := slices.DeleteFunc(slices.Clone(waiting), func(path string) bool { return !names(word, path) })
+	switch {
+	case len(found) == 1:
+		return found[0], nil
+	case len(found) > 1:
+		return "", fmt.Errorf("%s waits for approval in %d places of run %s; name one, such as %q, or pass them all with `braidrun resume %s --approve %s`",
+			word, len(found), id, found[0], id, word)
+	case len(waiting) > 0:
+		return "", fmt.Errorf("%q is not waiting for approval in run %s; what waits is %s", word, id, workflow.OneOf(waiting[:min(len(waiting), 10)]))
+	}
+	return "", fmt.Errorf("no step of run %s is waiting for approval: its status is %s; see `braidrun show %s`", id, p.status, id)
+}
+
+// checkSecrets reports a secret that recorded work holds and the environment lacks.
+func (p *past) checkSecrets(env *environment) error {
+	for _, name := range slices.Sorted(maps.Keys(p.masked)) {
+		if _, err := p.event(env, p.masked[name]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (p *past) event(env *environment, span store.Span) (*event.Event, error) {
+	e, err := p.record.EventAt(span)
+	if err == nil && needsSecrets(e) {
+		err = env.unmask(e)
+	}
+	return e, err
+}
+
+// fold reads events back as the executor's record. It also returns the last one about path.
+func (p *past) fold(env *environment, spans []store.Span, path string) (record *executor.Record, last *event.Event, err error) {
+	record = &executor.Record{}
+	for _, span := range spans {
+		e, err := p.event(env, span)
+		if err != nil {
+			return nil, nil, err
+		}
+		if e.Path == path {
+			last = e
+		} else if e.Type == event.Forget && e.Name != event.Inside {
+			last = nil
+		}
+		if err := record.Apply(e); err != nil {
+			return nil, nil, err
+		}
+	}
+	return record, last, nil
+}
+
+// redo returns the recorded paths that the words of --from name. A top-level step's name means that
+// step alone; any other means the step wherever it ran.
+func (p *past) redo(from []string, steps *plan.Plan) (paths []string, err error) {
+	var known []string
+	steps.Walk(func(n *plan.Node) { known = append(known, n.Name) })
+	for _, word := range from {
+		top := slices.ContainsFunc(steps.Nodes, func(n *plan.Node) bool { return n.Name == word })
+		before := len(paths)
+		for path := range p.matches {
+			_, inRow := rowOf(path)
+			outer := event.Parent(path)
+			if inRow {
+				outer = event.Parent(outer)
+			}
+			if names(word, path) && (!top || outer == "") {
+				paths = append(paths, path)
+			}
+		}
+		if len(paths) > before || slices.Contains(known, word) {
+			continue
+		}
+		if near := diag.Nearest(word, known); near != "" {
+			return nil, fmt.Errorf("--from %s: the run has no such step; did you mean %q?", word, near)
+		}
+		return nil, fmt.Errorf("--from %s: the run has no such step; `braidrun show %s` lists them", word, p.record.ID)
+	}
+	slices.Sort(paths)
+	return paths, nil
+}

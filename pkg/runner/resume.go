@@ -1,0 +1,171 @@
+package runner
+
+import (
+	"context"
+	"errors"
+	"sync/atomic"
+
+	"braidrun/pkg/event"
+	"braidrun/pkg/store"
+)
+
+// Resumption asks to go on with a recorded run.
+type Resumption struct {
+	Record store.Record
+	// Change, if set, alters the run's flags. The Variables that it sets go over the recorded ones.
+	Change func(*Settings)
+	From   []string // steps to redo, with what follows them, by name or path
+	People
+}
+
+// resumed is what a run that goes on has besides a new one's parts.
+type resumed struct {
+	past    *past
+	keep    bool     // redo nothing
+	abandon bool     // only clean up
+	redo    []string // the paths of --from
+	notes   []string
+	verdict *verdict
+}
+
+// verdict is the answer that approve or reject brings to one gate.
+type verdict struct {
+	event.Decision
+	path  string
+	given atomic.Bool
+}
+
+// Resume reopens a run, also one that was prepared and never started. The workflow is read again if
+// its file is there, so that edits count. After an error the record is as it was; it is
+// store.ErrLive if the run is still going. Otherwise call the run's Execute, or its Close.
+func (r *Runner) Resume(req Resumption) (*Run, error) {
+	return r.reopen(req, func(*resumed) error { return nil })
+}
+
+// Decide is Resume with an answer for a waiting gate, named by its path or its name. The workflow is
+// the one that ran, and nothing is redone. The answer counts only if the gate has not expired and
+// still shows what it showed; otherwise the run warns, and fails or pauses there.
+func (r *Runner) Decide(req Resumption, gate string, decision event.Decision) (*Run, error) {
+	return r.reopen(req, func(state *resumed) error {
+		path, err := state.past.gate(gate)
+		state.keep, state.verdict = true, &verdict{Decision: decision, path: path}
+		return err
+	})
+}
+
+func (r *Runner) reopen(req Resumption, adjust func(*resumed) error) (run *Run, err error) {
+	record, err := req.Record.Open()
+	if err != nil {
+		return nil, err
+	}
+	defer func() {
+		if run == nil {
+			if closing := record.Close(); closing != nil {
+				err = errors.Join(err, closing)
+			}
+		}
+	}()
+	state := &resumed{}
+	if state.past, err = readPast(record, req.From); err != nil {
+		return nil, err
+	}
+	if err := adjust(state); err != nil {
+		return nil, err
+	}
+	request, err := r.recall(req, state)
+	if err != nil {
+		return nil, err
+	}
+	assembled, err := r.assemble(request, state.past.spent)
+	if err != nil {
+		return nil, err
+	}
+	assembled.ID, assembled.dir, assembled.record, assembled.resumed = record.ID, record.Dir, record, state
+	if err := assembled.remember(req.From); err != nil {
+		return nil, err
+	}
+	return assembled, nil
+}
+
+// recall rebuilds the request that started the run.
+func (r *Runner) recall(req Resumption, state *resumed) (Request, error) {
+	saved := state.past.saved
+	h := r.revisit(saved.Home)
+	request := Request{People: req.People, home: h}
+	request.Settings, state.notes = saved.settings(r, h, req.Change)
+	if h.away {
+		state.notes = append(state.notes, "working in "+h.Dir+", where the run started")
+	} else if h.moved != "" {
+		state.notes = append(state.notes, "the run has moved from "+h.moved+", so it works in the current folder")
+	}
+	env, err := r.environment(h.paths(request.EnvFiles))
+	request.environment = env
+	if err != nil {
+		return request, err
+	}
+	if request.Variables, err = saved.variables(env, request.Variables); err != nil {
+		return request, err
+	}
+	var note string
+	if request.Workflow, note, err = saved.workflow(env, h, state.keep); note != "" {
+		state.notes = append(state.notes, note)
+	}
+	return request, err
+}
+
+// remember gives the executor what earlier attempts finished.
+func (run *Run) remember(from []string) (err error) {
+	state, x := run.resumed, run.executor
+	if state.redo, err = state.past.redo(from, run.Workflow.Plan); err != nil {
+		return err
+	}
+	if err := state.past.checkSecrets(run.env); err != nil {
+		return err
+	}
+	if x.Record, _, err = state.past.fold(run.env, state.past.spans, ""); err != nil {
+		return err
+	}
+	x.Record.Keep, x.Events.Seq, x.Moved = state.keep, state.past.seq, run.home.formerPaths(run.Variables, run.start.Variables)
+	return nil
+}
+
+// takeUp records how a resumed run differs from the last attempt, before any step starts.
+func (run *Run) takeUp(cancel context.CancelCauseFunc) {
+	state, x := run.resumed, run.executor
+	if err := run.recordSettings(); err != nil {
+		cancel(err)
+	}
+	for _, text := range state.past.lost {
+		run.warn(text + "; that work is done again")
+	}
+	for _, text := range state.notes {
+		x.Events.Emit(event.Event{Type: event.Notice, Text: text})
+	}
+	for i, path := range state.redo {
+		forget := event.Event{Type: event.Forget, Path: path}
+		x.Events.Emit(forget)
+		_ = x.Record.Apply(&forget) // the fold never fails
+		if i < listedRedos {
+			x.Events.Emit(event.Event{Type: event.Notice, Path: path, Text: "running again: --from names it"})
+		}
+	}
+	if state.abandon {
+		x.Ask, x.Abandon = nil, func() { cancel(errCancelled) }
+	}
+}
+
+const listedRedos = 10
+
+func (run *Run) verdict() *verdict {
+	if run.resumed == nil {
+		return nil
+	}
+	return run.resumed.verdict
+}
+
+func (run *Run) checkVerdict() {
+	if v := run.verdict(); v != nil && !v.given.Load() {
+		run.executor.Events.Emit(event.Event{Type: event.Warning, Path: v.path,
+			Text: "the answer was not taken: the gate has expired, or what it showed has changed"})
+	}
+}

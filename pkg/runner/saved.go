@@ -1,0 +1,172 @@
+package runner
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+	"time"
+
+	"braidrun/pkg/event"
+	"braidrun/pkg/jsontext"
+	"braidrun/pkg/parser"
+	"braidrun/pkg/store"
+	"braidrun/pkg/textfile"
+)
+
+// saved is the Text of a store.Settings event. The event's Vars are the variables given, and its
+// Outputs the workflow's files by path, so that each is masked and restored on its own.
+type saved struct {
+	Settings Settings          `json:"flags"`
+	Home     home              `json:"home"`
+	Root     string            `json:"root"`
+	Found    map[string]string `json:"found,omitempty"`
+
+	event *event.Event
+}
+
+func (run *Run) recordSettings() error {
+	bundle := run.Workflow.Bundle
+	e := event.Event{Type: store.Settings, Seq: run.executor.Events.Seq, Time: time.Now().UTC(), Name: run.Workflow.Plan.Workflow.Name,
+		Vars: run.Variables, Outputs: bundle.Files}
+	e.Mask(run.env.secrets)
+	// Not masked: it holds only flags and paths, and it names the env files that restore the rest.
+	var err error
+	if e.Text, err = jsontext.Marshal(saved{Settings: run.Settings, Home: *run.home, Root: bundle.Root, Found: bundle.Found}); err != nil {
+		return err
+	}
+	return run.record.Append(&e)
+}
+
+func readSaved(e *event.Event) (*saved, error) {
+	s := &saved{event: e}
+	if err := json.Unmarshal([]byte(e.Text), s); err != nil {
+		return nil, fmt.Errorf("the run's recorded settings are damaged: %w", err)
+	}
+	return s, nil
+}
+
+// restore unmasks one field of the event.
+func (s *saved) restore(env *environment, field, text string) (string, error) {
+	e := event.Event{Text: text, Secrets: []event.Secrets{{Field: "text", Marks: s.event.Marks(field)}}}
+	err := env.unmask(&e)
+	return e.Text, err
+}
+
+// variables returns the recorded variables under those that are given now.
+func (s *saved) variables(env *environment, given map[string]string) (map[string]string, error) {
+	all := map[string]string{}
+	maps.Copy(all, given)
+	for _, name := range slices.Sorted(maps.Keys(s.event.Vars)) {
+		if _, replaced := given[name]; replaced {
+			continue
+		}
+		var err error
+		if all[name], err = s.restore(env, "variables."+name, s.event.Vars[name]); err != nil {
+			return nil, fmt.Errorf("%w, or resume with --var %s=VALUE", err, name)
+		}
+	}
+	return all, nil
+}
+
+func (s *saved) bundle(files map[string]string) *parser.Bundle {
+	bundle := &parser.Bundle{Name: s.Home.File, Root: s.Root, Files: files, Found: map[string]string{}}
+	maps.Copy(bundle.Found, s.Found)
+	return bundle
+}
+
+// recorded returns the workflow as it ran.
+func (s *saved) recorded(env *environment, h *home) (*Workflow, error) {
+	bundle := s.bundle(map[string]string{})
+	for path, masked := range s.event.Outputs {
+		var err error
+		if bundle.Files[path], err = s.restore(env, "outputs."+path, masked); err != nil {
+			return nil, err
+		}
+	}
+	h.follow(bundle)
+	return Check(bundle.Load(true)), nil
+}
+
+// current returns the workflow as it is now, or nil if its file is not there.
+func (s *saved) current(h *home) (*Workflow, error) {
+	path := h.path(h.File)
+	if !onDisk(path) {
+		return nil, nil
+	}
+	text, err := textfile.Read(path)
+	if err != nil {
+		return nil, err
+	}
+	bundle, err := parser.NewBundle(path, text)
+	if err != nil {
+		return nil, err
+	}
+	if h.away {
+		maps.Copy(bundle.Found, s.Found) // a child called by name may be below the run's folder, not this one
+	}
+	w := Check(bundle.Load(false))
+	if h.moved != "" && w.Plan != nil && w.Plan.Workflow.Name != s.event.Name {
+		return nil, nil // another project's file of the same name
+	}
+	return w, nil
+}
+
+// workflow picks the workflow to go on with, and says so if it is not the one that was asked for.
+func (s *saved) workflow(env *environment, h *home, asItRan bool) (w *Workflow, note string, err error) {
+	if asItRan {
+		if w, err = s.recorded(env, h); err == nil {
+			return w, "", nil
+		}
+		// A key that is written in the file is masked in the record, and only the file has it.
+		if w, _ = s.current(h); w == nil {
+			return nil, "", err
+		}
+		return w, "the recorded workflow holds a secret, so " + h.File + " is read again", nil
+	}
+	if w, err = s.current(h); w != nil || err != nil {
+		return w, "", err
+	}
+	w, err = s.recorded(env, h)
+	return w, h.File + " is not here, so the workflow runs as it was recorded", err
+}
+
+// settings returns the recorded flags under those that are given now. Variables holds only the latter.
+func (s *saved) settings(r *Runner, h *home, change func(*Settings)) (settings Settings, notes []string) {
+	settings = s.Settings
+	// A run is carried to another machine without its env file, and gets its secrets another way.
+	settings.EnvFiles = slices.DeleteFunc(settings.EnvFiles, func(file string) bool {
+		_, err := os.Stat(h.path(file))
+		gone := errors.Is(err, os.ErrNotExist)
+		if gone {
+			notes = append(notes, "the env file "+file+" is not here, so it is left out")
+		}
+		return gone
+	})
+	if change == nil {
+		return settings, notes
+	}
+	if h.away {
+		// Resolved first, so that a path that is still relative after the change is this process's.
+		settings.eachPath(h.path)
+	}
+	change(&settings)
+	if h.away {
+		settings.eachPath(r.absolute)
+	}
+	return settings, notes
+}
+
+func (s *Settings) eachPath(change func(string) string) {
+	paths := []*string{&s.Replies, &s.Record, &s.Output}
+	for i := range s.EnvFiles {
+		paths = append(paths, &s.EnvFiles[i])
+	}
+	for _, path := range paths {
+		if *path != "" {
+			*path = change(*path)
+		}
+	}
+}
