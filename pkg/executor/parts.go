@@ -129,6 +129,11 @@ func (s *Scope) Round(ctx context.Context, index int, locals map[string]string, 
 	return r.output, r.err
 }
 
+// With returns a scope for reading only, which also sees the locals of a round that is yet to start.
+func (s *Scope) With(locals map[string]string) *Scope {
+	return &Scope{Node: s.Node, Path: s.Path, frame: s.frame, parent: s, place: s.Place(), locals: locals}
+}
+
 // Stopped reports whether a stop action in a body has ended the workflow. No round should follow it.
 func (s *Scope) Stopped() bool { return s.stopped }
 

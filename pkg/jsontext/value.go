@@ -61,6 +61,17 @@ func Items(doc string) (items []string, ok bool) {
 	return items, true
 }
 
+// Entries returns each member of a JSON object, which may be wrapped in a code fence, as {"key":K,"value":V}.
+func Entries(doc string) (entries []string, ok bool) {
+	if doc = Unfence(doc); !strings.HasPrefix(doc, "{") || !Valid(doc) {
+		return nil, false
+	}
+	for key, value := range gjson.Parse(doc).ForEach {
+		entries = append(entries, `{"key":`+key.Raw+`,"value":`+compact(value.Raw)+"}")
+	}
+	return entries, true
+}
+
 // Array joins JSON values into an array.
 func Array(values []string) string { return "[" + strings.Join(values, ",") + "]" }
 

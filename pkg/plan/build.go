@@ -16,6 +16,8 @@ func checks() []func(*builder) {
 		checkContracts,
 		checkTriggers,
 		checkScripts,
+		checkFunctions,
+		checkDepth,
 	}
 }
 

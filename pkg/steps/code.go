@@ -56,7 +56,7 @@ func (st *Steps) runCode(ctx context.Context, s *executor.Scope) (string, error)
 	if err != nil {
 		return "", err
 	}
-	s.Input(codeInput(s))
+	s.Input(scriptInput(s, s.Node.Step.Code.Text().Template))
 	log := &scriptLog{to: s.LogWriter()}
 	job.Log = log
 	output, err := st.scriptHost().Run(ctx, compiled, job)
@@ -79,9 +79,8 @@ func (st *Steps) compile(s *executor.Scope) (*script.Script, error) {
 	return compiled, err
 }
 
-// codeInput is the script as written, and the start of each value that it reads.
-func codeInput(s *executor.Scope) string {
-	text := s.Node.Step.Code.Text()
+// scriptInput is the script as written, and the start of each value that it reads.
+func scriptInput(s *executor.Scope, text workflow.Template) string {
 	lines := []string{text.Source}
 	seen := map[string]bool{}
 	for _, ref := range text.Refs() {

@@ -43,10 +43,11 @@ type Steps struct {
 	// RunID and RunDir are set by Begin. RunDir is the record's folder, or a temporary one.
 	RunID, RunDir string
 
-	folders folders
-	scripts scripts
-	agents  agents
-	schemas sync.Map // of *workflow.StructuredOutput to *jsoncheck.Schema
+	folders   folders
+	scripts   scripts
+	agents    agents
+	functions sync.Map // of *plan.Node to *function.Function
+	schemas   sync.Map // of *workflow.StructuredOutput to *jsoncheck.Schema
 }
 
 // New returns the steps of a run that has not begun.
@@ -76,6 +77,22 @@ func kindOf(step *workflow.Step) kind {
 		return kind{run: (*Steps).runAgent}
 	case *workflow.Code:
 		return kind{run: (*Steps).runCode, check: (*Steps).checkCode, fingerprint: (*Steps).codeFingerprint}
+	case *workflow.Function:
+		return kind{run: (*Steps).runFunction}
+	case *workflow.API:
+		return kind{run: (*Steps).runAPI}
+	case *workflow.Switch:
+		return kind{run: (*Steps).runSwitch}
+	case *workflow.Loop:
+		return kind{run: (*Steps).runLoop}
+	case *workflow.Wait:
+		return kind{run: (*Steps).runWait}
+	case *workflow.Response:
+		return kind{run: (*Steps).runResponse}
+	case *workflow.StateMachine:
+		return kind{run: (*Steps).runStateMachine}
+	case *workflow.SubWorkflow:
+		return kind{run: (*Steps).runSubWorkflow}
 	case *workflow.Set:
 		return kind{run: (*Steps).runSet}
 	}

@@ -1,0 +1,207 @@
+package function
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+
+	"github.com/dop251/goja"
+	"github.com/dop251/goja/parser"
+
+	"braidrun/pkg/binding"
+)
+
+// value is one reference's value.
+type value struct {
+	text   string
+	isJSON bool
+}
+
+// call is one run of a function. But for waiting and tasks, only the engine's goroutine touches it.
+type call struct {
+	Host
+	ctx     context.Context
+	vm      *goja.Runtime
+	waiting atomic.Bool
+
+	parseJSON, stringifyJSON goja.Callable
+
+	tasks     chan func() error // what finished requests and timers have the engine do
+	requests  int               // in flight
+	timers    map[int64]func() bool
+	lastTimer int64
+	unhandled []*goja.Promise
+}
+
+func newCall(ctx context.Context, host Host) *call {
+	return &call{Host: host, ctx: ctx, vm: goja.New(), tasks: make(chan func() error)}
+}
+
+func (c *call) run(program *goja.Program, values []value) (output string, err error) {
+	defer func() {
+		for _, stop := range c.timers {
+			stop()
+		}
+		if fault := recover(); fault != nil {
+			if err, _ = fault.(error); err == nil {
+				err = fmt.Errorf("the JavaScript engine broke down: %v", fault)
+			}
+		}
+		err = c.explain(err)
+	}()
+	c.prepare(values)
+	compiled := must(c.vm.RunProgram(program))
+	body, ok := goja.AssertFunction(compiled)
+	if !ok {
+		return "", errors.New("the function closes a brace that it did not open")
+	}
+	promise := must(body(goja.Undefined())).Export().(*goja.Promise)
+	// A request that was not awaited is still seen through: it may be the point of the step.
+	for promise.State() == goja.PromiseStatePending || promise.State() == goja.PromiseStateFulfilled && c.requests > 0 {
+		if err := c.next(); err != nil {
+			return "", err
+		}
+	}
+	if promise.State() == goja.PromiseStateRejected {
+		return "", c.thrown(promise.Result())
+	}
+	if len(c.unhandled) > 0 {
+		return "", fmt.Errorf("a promise that nothing awaits was rejected: %w", c.thrown(c.unhandled[0].Result()))
+	}
+	return c.output(promise.Result())
+}
+
+// must throws an error: into the script if one is running, else to run.
+func must(v goja.Value, err error) goja.Value {
+	if err != nil {
+		panic(err)
+	}
+	return v
+}
+
+func (c *call) prepare(values []value) {
+	vm := c.vm
+	vm.SetMaxCallStackSize(maxDepth)
+	vm.SetParserOptions(parser.WithDisableSourceMaps)
+	vm.SetPromiseRejectionTracker(func(p *goja.Promise, operation goja.PromiseRejectionOperation) {
+		if operation == goja.PromiseRejectionReject {
+			c.unhandled = append(c.unhandled, p)
+		} else if i := slices.Index(c.unhandled, p); i >= 0 {
+			c.unhandled = slices.Delete(c.unhandled, i, i+1)
+		}
+	})
+	json := vm.Get("JSON").(*goja.Object)
+	c.parseJSON, _ = goja.AssertFunction(json.Get("parse"))
+	c.stringifyJSON, _ = goja.AssertFunction(json.Get("stringify"))
+	items := make([]any, len(values))
+	for i, v := range values {
+		if items[i] = v.text; v.isJSON {
+			items[i] = c.parse(v.text)
+		}
+	}
+	_ = vm.GlobalObject().SetPrototype(vm.NewDynamicObject(&globals{call: c, made: map[string]goja.Value{binding.Array: vm.NewArray(items...)}}))
+}
+
+func (c *call) parse(text string) goja.Value {
+	return must(c.parseJSON(goja.Undefined(), c.vm.ToValue(text)))
+}
+
+// next waits for a request or a timer, and runs the code that waited for it.
+func (c *call) next() error {
+	if c.requests+len(c.timers) == 0 {
+		return errors.New("the function awaits a promise that nothing will settle")
+	}
+	c.waiting.Store(true)
+	select {
+	case task := <-c.tasks:
+		c.waiting.Store(false)
+		return task()
+	case <-c.ctx.Done():
+		return c.ctx.Err()
+	}
+}
+
+// post hands a task to the engine's goroutine.
+func (c *call) post(task func() error) {
+	select {
+	case c.tasks <- task:
+	case <-c.ctx.Done():
+	}
+}
+
+func (c *call) output(result goja.Value) (string, error) {
+	if goja.IsUndefined(result) {
+		return "", nil
+	}
+	if goja.IsString(result) || goja.IsBigInt(result) {
+		return result.String(), nil
+	}
+	text, err := c.stringifyJSON(goja.Undefined(), result)
+	if err != nil {
+		return "", fmt.Errorf("the result cannot be written as JSON: %s", c.explain(err).Error())
+	}
+	if goja.IsUndefined(text) {
+		return "", errors.New("the result cannot be written as JSON; return data, not a function or a symbol")
+	}
+	return text.String(), nil
+}
+
+// explain words an error of the engine's for the function's author.
+func (c *call) explain(err error) error {
+	if overflow, ok := errors.AsType[*goja.StackOverflowError](err); ok {
+		return located(fmt.Sprintf("calls nest deeper than the limit of %d", maxDepth), overflow.Error())
+	}
+	if exception, ok := errors.AsType[*goja.Exception](err); ok {
+		return c.thrown(exception.Value())
+	}
+	return err
+}
+
+func (c *call) thrown(v goja.Value) error {
+	message, stack := c.show(v), ""
+	if object, ok := v.(*goja.Object); ok && object.ClassName() == "Error" {
+		c.vm.Try(func() { stack = strings.TrimPrefix(textOf(object.Get("stack")), message) })
+	}
+	if message == "ReferenceError: input is not defined" {
+		message += "; read a step's output with <NAME.content> or <NAME.result>"
+	}
+	return located(message, stack)
+}
+
+var stackLine = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`[ (]` + fileName + `:(\d+):\d+`) })
+
+// located puts the innermost line of a stack trace before a message.
+func located(message, stack string) error {
+	if match := stackLine().FindStringSubmatch(stack); match != nil {
+		return fmt.Errorf("line %s: %s", match[1], message)
+	}
+	return errors.New(message)
+}
+
+// show words a value for a log or an error.
+func (c *call) show(v goja.Value) (text string) {
+	if object, ok := v.(*goja.Object); ok && object.ClassName() != "Error" && object.ClassName() != "RegExp" {
+		if json, err := c.stringifyJSON(goja.Undefined(), v); err == nil && goja.IsString(json) {
+			return json.String()
+		}
+	}
+	if c.vm.Try(func() { text = v.String() }) != nil {
+		return "[object]"
+	}
+	return text
+}
+
+// textOf returns a property as text, and one that is absent as empty.
+func textOf(v goja.Value) string {
+	if absent(v) {
+		return ""
+	}
+	return v.String()
+}
+
+func absent(v goja.Value) bool { return v == nil || goja.IsUndefined(v) || goja.IsNull(v) }

@@ -1,0 +1,117 @@
+package function
+
+import (
+	"encoding/base64"
+	"strings"
+	"time"
+
+	"github.com/dop251/goja"
+)
+
+// globals is the prototype of the global object. It makes each name when the code first asks for
+// it, so a function pays only for what it uses.
+type globals struct {
+	*call
+	made map[string]goja.Value
+}
+
+func (g *globals) Get(name string) goja.Value {
+	if v, ok := g.made[name]; ok {
+		return v
+	}
+	var v any
+	switch name {
+	case "console":
+		v = g.console()
+	case "fetch":
+		v = g.fetch
+	case "setTimeout":
+		v = g.setTimeout
+	case "clearTimeout":
+		v = g.clearTimeout
+	case "btoa":
+		v = g.btoa
+	case "atob":
+		v = g.atob
+	default:
+		return nil
+	}
+	g.made[name] = g.vm.ToValue(v)
+	return g.made[name]
+}
+
+func (g *globals) Has(name string) bool      { return g.Get(name) != nil }
+func (*globals) Set(string, goja.Value) bool { return false }
+func (*globals) Delete(string) bool          { return false }
+func (*globals) Keys() []string              { return nil }
+
+func (c *call) console() *goja.Object {
+	console := c.vm.NewObject()
+	log := c.vm.ToValue(func(in goja.FunctionCall) goja.Value {
+		words := make([]string, len(in.Arguments))
+		for i, argument := range in.Arguments {
+			words[i] = c.show(argument)
+		}
+		if c.ctx.Err() == nil { // else the step is over
+			c.Log(strings.Join(words, " ") + "\n")
+		}
+		return goja.Undefined()
+	})
+	for _, name := range [...]string{"log", "info", "warn", "error", "debug"} {
+		_ = console.Set(name, log) // a new object takes any property
+	}
+	return console
+}
+
+func (c *call) setTimeout(in goja.FunctionCall) goja.Value {
+	callback, ok := goja.AssertFunction(in.Argument(0))
+	if !ok {
+		panic(c.vm.NewTypeError("setTimeout takes a function"))
+	}
+	// The engine reuses the array of arguments.
+	arguments := append([]goja.Value(nil), in.Arguments[min(2, len(in.Arguments)):]...)
+	if c.lastTimer++; c.timers == nil {
+		c.timers = map[int64]func() bool{}
+	}
+	id := c.lastTimer
+	fire := func() (err error) {
+		if c.timers[id] != nil {
+			delete(c.timers, id)
+			_, err = callback(goja.Undefined(), arguments...)
+		}
+		return err
+	}
+	delay := time.Duration(min(in.Argument(1).ToInteger(), 1<<31)) * time.Millisecond
+	c.timers[id] = time.AfterFunc(delay, func() { c.post(fire) }).Stop
+	return c.vm.ToValue(id)
+}
+
+func (c *call) clearTimeout(id int64) {
+	if stop := c.timers[id]; stop != nil {
+		stop()
+		delete(c.timers, id)
+	}
+}
+
+func (c *call) btoa(text string) string {
+	var data []byte
+	for _, r := range text {
+		if r > 0xff {
+			panic(c.vm.NewTypeError("btoa takes only Latin-1 text; use btoa(unescape(encodeURIComponent(text)))"))
+		}
+		data = append(data, byte(r))
+	}
+	return base64.StdEncoding.EncodeToString(data)
+}
+
+func (c *call) atob(text string) string {
+	data, err := base64.RawStdEncoding.DecodeString(strings.TrimRight(strings.Join(strings.Fields(text), ""), "="))
+	if err != nil {
+		panic(c.vm.NewTypeError("atob takes base64"))
+	}
+	var decoded strings.Builder
+	for _, b := range data {
+		decoded.WriteRune(rune(b))
+	}
+	return decoded.String()
+}

@@ -1,0 +1,29 @@
+package steps
+
+import (
+	"context"
+
+	"braidrun/pkg/executor"
+	"braidrun/pkg/function"
+)
+
+func (st *Steps) runFunction(ctx context.Context, s *executor.Scope) (string, error) {
+	f, err := st.compileFunction(s)
+	if err != nil {
+		return "", err
+	}
+	s.Input(scriptInput(s, s.Node.Step.Function.Template))
+	return f.Call(ctx, function.Host{Resolve: s.Value, Log: s.Log, Client: st.fetcher()})
+}
+
+// compileFunction keeps the code of a step that may run again: a nested step, or an item of one.
+func (st *Steps) compileFunction(s *executor.Scope) (*function.Function, error) {
+	if f, ok := st.functions.Load(s.Node); ok {
+		return f.(*function.Function), nil
+	}
+	f, err := function.Compile(s.Node.Step.Function.Template.Template)
+	if err == nil && s.Path != s.Node.Name {
+		st.functions.Store(s.Node, f)
+	}
+	return f, err
+}

@@ -1,0 +1,103 @@
+package steps
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"math"
+	"strconv"
+
+	"braidrun/pkg/executor"
+	"braidrun/pkg/jsontext"
+	"braidrun/pkg/workflow"
+)
+
+const defaultWhileRounds = 1000
+
+// runLoop gives the results of its rounds as a JSON array, in order.
+func (*Steps) runLoop(ctx context.Context, s *executor.Scope) (string, error) {
+	loop, run := s.Node.Step.Loop, runList
+	if loop.While != nil {
+		run = runWhile
+	}
+	results, err := run(ctx, s, loop)
+	if err != nil {
+		return "", err
+	}
+	for i, result := range results {
+		results[i] = jsontext.Embed(result)
+	}
+	return jsontext.Array(results), nil
+}
+
+func runRound(ctx context.Context, round *executor.Scope) (string, error) {
+	outcome := round.RunBody(ctx, round.Node.Bodies[0])
+	return outcome.Output, outcome.Err
+}
+
+// loopLocals gives a round its variables. With no list, the item is the index.
+func loopLocals(loop *workflow.Loop, items []string, i int) map[string]string {
+	index := strconv.Itoa(i)
+	locals := map[string]string{loop.ItemVariable: index, loop.IndexVariable: index}
+	if items != nil {
+		locals[loop.ItemVariable] = items[i]
+	}
+	return locals
+}
+
+func runList(ctx context.Context, s *executor.Scope, loop *workflow.Loop) (_ []string, err error) {
+	var items []string
+	each := executor.Items{Limit: loop.MaxParallel, Private: loop.MaxParallel > 1,
+		Locals: func(i int) map[string]string { return loopLocals(loop, items, i) }}
+	if loop.Has("count") {
+		each.Count, err = renderWhole(s, "count", loop.Count, 0, math.MaxInt32)
+	} else {
+		items, err = loopItems(s, loop.Over)
+		each.Count = len(items)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if loop.MaxIterations > 0 && each.Count > loop.MaxIterations {
+		return nil, fmt.Errorf("the loop would run %d rounds, but max_iterations is %d", each.Count, loop.MaxIterations)
+	}
+	return s.Each(ctx, each, runRound)
+}
+
+// loopItems returns the elements of an array, or the members of an object as {"key", "value"}.
+func loopItems(s *executor.Scope, over workflow.Data) ([]string, error) {
+	text, err := renderData(over, s.Render)
+	if err != nil {
+		return nil, err
+	}
+	if items, ok := jsontext.Items(text); ok {
+		return items, nil
+	}
+	if entries, ok := jsontext.Entries(text); ok {
+		return entries, nil
+	}
+	return nil, fmt.Errorf("over must give a JSON array or object, not %s; for lines of text, use iterate_over", s.Excerpt(text))
+}
+
+func runWhile(ctx context.Context, s *executor.Scope, loop *workflow.Loop) (results []string, _ error) {
+	most, size := cmp.Or(loop.MaxIterations, defaultWhileRounds), 0
+	for i := 0; !s.Stopped(); i++ {
+		locals := loopLocals(loop, nil, i)
+		if !s.With(locals).Test(loop.While) {
+			break
+		}
+		if i == most {
+			s.Forget() // replaying the same rounds could only fail again
+			return nil, fmt.Errorf("%s still holds after %d rounds; raise max_iterations if the loop needs more", loop.While.Text, most)
+		}
+		result, err := s.Round(ctx, i, locals, runRound)
+		if err != nil {
+			return nil, fmt.Errorf("round %d: %w", i, err)
+		}
+		if size += len(result); size > executor.OutputLimit {
+			return nil, executor.ErrOutputLimit
+		}
+		results = append(results, result)
+	}
+	return results, nil
+}

@@ -1,0 +1,131 @@
+package steps
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"braidrun/pkg/event"
+	"braidrun/pkg/executor"
+	"braidrun/pkg/jsontext"
+	"braidrun/pkg/workflow"
+)
+
+func (st *Steps) runSubWorkflow(ctx context.Context, s *executor.Scope) (string, error) {
+	call := s.Node.Step.SubWorkflow
+	if call.Child == nil { // under the policy "error", the run does not start
+		missing := fmt.Sprintf("the sub-workflow %s was not found", call.Target().Text)
+		if call.MissingPolicy == "skip_step" {
+			return "", &executor.Skip{Reason: missing}
+		}
+		s.Warn("%s", missing)
+		return `{"warn":` + jsontext.Quote(missing) + "}", nil
+	}
+	given, err := childInputs(s, call)
+	if err != nil {
+		return "", &executor.Permanent{Err: err}
+	}
+	variables, err := st.StartVariables(call.Child, given)
+	if err != nil {
+		return "", err
+	}
+	outcome := s.RunChild(ctx, variables)
+	if outcome.Status == event.Paused || outcome.Status == event.Cancelled {
+		return "", outcome.Err
+	}
+	// A child that failed hands back what it has too, for the step's handlers.
+	output, err := childOutputs(s, call, outcome)
+	if err = cmp.Or(outcome.Err, err); err != nil {
+		return "", err
+	}
+	return output, nil
+}
+
+// childInputs returns the child's variables that the call or the contract's defaults fill.
+func childInputs(s *executor.Scope, call *workflow.SubWorkflow) (map[string]string, error) {
+	inputs := make(map[string]string, len(call.Inputs))
+	var shown []string
+	for _, input := range call.Inputs {
+		value, err := s.Render(input.Value)
+		if err != nil {
+			return nil, err
+		}
+		inputs[input.Key.Text] = value
+		shown = append(shown, input.Key.Text+" is "+s.Excerpt(value))
+	}
+	if shown != nil {
+		s.Input(strings.Join(shown, "\n"))
+	}
+	contract := call.Child.Contract()
+	if contract == nil {
+		for _, name := range call.RequiredInputs {
+			if strings.TrimSpace(inputs[name.Text]) == "" {
+				return nil, fmt.Errorf("the required input %q is blank", name.Text)
+			}
+		}
+		return inputs, nil
+	}
+	variables := make(map[string]string, len(contract.Inputs))
+	for _, input := range contract.Inputs {
+		value, passed := inputs[input.Name.Text]
+		// Blank is what an unset variable renders as, and no number, list or the like.
+		if !passed || !input.Required && input.Type != "string" && strings.TrimSpace(value) == "" {
+			if value = input.Default.Text; input.Default.Blank() {
+				continue
+			}
+		}
+		if err := input.Accepts(value); err != nil {
+			return nil, err
+		}
+		variables[input.Variable().Text] = value
+	}
+	return variables, nil
+}
+
+// childOutputs sets the variables that the call maps, and returns the step's output.
+func childOutputs(s *executor.Scope, call *workflow.SubWorkflow, outcome *executor.Outcome) (_ string, fault error) {
+	child, contract := outcome.Scope(), call.Child.Contract()
+	var names, values []string
+	if contract != nil {
+		for _, output := range contract.Outputs {
+			value, err := child.Render(output.Source)
+			if err != nil {
+				fault = cmp.Or(fault, fmt.Errorf("the output %s: %w", output.Name.Text, err))
+			}
+			names, values = append(names, output.Name.Text), append(values, value)
+		}
+	}
+	for _, mapped := range call.Outputs {
+		value, err := "", error(nil)
+		if i := slices.Index(names, mapped.Value.Source); contract != nil && i >= 0 {
+			value = values[i]
+		} else if value, err = childValue(child, mapped.Value); err != nil {
+			fault = cmp.Or(fault, fmt.Errorf("the output %s: %w", mapped.Key.Text, err))
+			continue
+		}
+		if s.SetVar(mapped.Key.Text, value); contract == nil || len(contract.Outputs) == 0 {
+			names, values = append(names, mapped.Key.Text), append(values, value)
+		}
+	}
+	if call.OutputFormat == "text" {
+		return append(values, outcome.Output)[0], fault
+	}
+	for i, name := range names {
+		values[i] = jsontext.Quote(name) + ":" + jsontext.Quote(values[i])
+	}
+	return "{" + strings.Join(values, ",") + "}", fault
+}
+
+// childValue renders a template in a child. One that is just a name is the variable or step of that name.
+func childValue(child *executor.Scope, t workflow.Template) (string, error) {
+	if value, ok := child.Var(t.Source); ok || child.Node.Plan.Names.Known(t.Source) {
+		return value, nil
+	}
+	if target, ok := child.Node.Plan.Output(t.Source); ok {
+		value, _ := child.Output(target)
+		return value, nil
+	}
+	return child.Render(t)
+}

@@ -1,0 +1,25 @@
+package steps
+
+import (
+	"context"
+	"strings"
+
+	"braidrun/pkg/executor"
+)
+
+// runSwitch gives the name of the step that it chose, or nothing if no row holds.
+func (*Steps) runSwitch(_ context.Context, s *executor.Scope) (chosen string, _ error) {
+	var passed []string
+	for _, row := range s.Node.Step.Switch.Rows {
+		if s.Test(row.Condition) {
+			chosen = row.Next.Text
+			s.Choose(chosen)
+			break
+		}
+		passed = append(passed, "not "+row.Next.Text+": "+s.Explain(row.Condition))
+	}
+	if passed != nil {
+		s.Input(strings.Join(passed, "\n"))
+	}
+	return chosen, nil
+}
