@@ -103,7 +103,9 @@ func (l *launch) joined(extension, bootName string, preload func(boot string) []
 		if strings.HasPrefix(whole.code, "#!") { // allowed only on a first line
 			whole.code = whole.code[strings.IndexByte(whole.code+"\n", '\n'):]
 		}
-		whole.code, skip = s.preamble.code+"\n"+whole.code, strings.Count(s.preamble.code, "\n")+1
+		// The semicolon keeps a script that starts with a bracket from calling the preamble's last line.
+		head := s.preamble.code + "\n;\n"
+		whole.code, skip = head+whole.code, strings.Count(head, "\n")
 	}
 	entry, err := l.file(whole, extension, skip)
 	if err != nil {

@@ -89,10 +89,10 @@ func TestErrorsHaveTheAuthorsLines(t *testing.T) {
 		"bash":       {"a=1\nsay() { echo $a; }\nfalse && a=2", "say\nmissing {{var:x}}", "step.sh: line 2"},
 		"cli":        {"a=1\nsay() { echo $a; }", "say\nmissing {{var:x}}", " 2: "},
 		"python":     {"a = 1\ndef say(): print(a)", "say()\nmissing({{var:x}})", "last):\n  File \"step.py\", line 2"},
-		"javascript": {"const a = 1\nconst say = () => console.log(a)", "#!/bin/node\nsay()\nmissing({{var:x}})", "(step.js:3:"},
+		"javascript": {"const a = 1\nconst say = () => console.log(a)", "#!/bin/node\n(say)()\nmissing({{var:x}})", "(step.js:3:"},
 		"typescript": {"const a: number = 1\nconst say = () => console.log(a)", "say()\nmissing({{var:x}})", "(step.ts:2:"},
 		"ruby":       {"a = 1\nsay = -> { puts a }", "say.()\nmissing({{var:x}})", "step.rb:2:"},
-		"lua":        {"local a = 1\nlocal function say() print(a) end", "say()\nmissing({{var:x}})", " step.lua:2:"},
+		"lua":        {"local a = 1\nlocal function say() print(a) end\nlocal b = a", "(say)()\nmissing({{var:x}})", " step.lua:2:"},
 	}, func(b *bench, language string, c sample) {
 		b.preamble = c.preamble
 		stdout, stderr, err := b.run(language, c.script)
