@@ -112,6 +112,12 @@ Exit codes: 0 success; 1 the run failed, or a check found something; 2 nothing w
 	root.AddCommand(
 		a.validateCommand(),
 		a.runCommand(),
+		a.runsCommand(),
+		a.showCommand(),
+		a.resumeCommand(),
+		a.approveCommand(),
+		a.rejectCommand(),
+		a.cancelCommand(),
 		a.presetsCommand(),
 		a.fmtCommand(),
 		a.exportCommand(),

@@ -60,6 +60,7 @@ func (a *App) run(cmd *cobra.Command, path string, f *runFlags) error {
 		return err
 	}
 	defer w.close()
+	f.output.keep(&f.Settings)
 	request := runner.Request{Workflow: workflow, Settings: f.Settings, RunID: f.id, NoRecord: f.noRecord, People: w.people()}
 	if f.dryRun {
 		return w.dryRun(request)

@@ -36,6 +36,14 @@ func arguments(least, most int) cobra.PositionalArgs {
 	}
 }
 
+// argument returns args[i], or "" if it is left out.
+func argument(args []string, i int) string {
+	if i < len(args) {
+		return args[i]
+	}
+	return ""
+}
+
 // oneOf refuses a flag's value that is not among those allowed.
 func oneOf(flag, value string, allowed []string) error {
 	if slices.Contains(allowed, value) {

@@ -34,6 +34,19 @@ func (f *outputFlags) add(cmd *cobra.Command) {
 	flags.BoolVarP(&f.quiet, "quiet", "q", false, "show only warnings and failures")
 }
 
+// keep notes -o among a run's settings, so that whichever command ends the run writes the file.
+func (f *outputFlags) keep(s *runner.Settings) {
+	if s.Output, s.OutputJSON = f.file, f.json; f.file == "-" || f.file == "" {
+		s.Output, s.OutputJSON = "", false
+	}
+}
+
+// resultFile is where a result goes, and in which form.
+type resultFile struct {
+	path string // empty for stdout
+	json bool
+}
+
 // watcher shows one run and reports its end. Every command that runs steps has one.
 type watcher struct {
 	*App
@@ -41,6 +54,7 @@ type watcher struct {
 	*interrupts
 	runner *runner.Runner
 	view   *terminal.View
+	kept   resultFile // the -o of an earlier command
 }
 
 // watch checks the output flags and starts to listen for signals. Call close when done.
@@ -133,7 +147,8 @@ func (w *watcher) execute(run *runner.Run) error {
 		}
 		return nil
 	}}
-	if w.json {
+	if w.json || w.kept.json {
+		run.Earlier(state)
 		sinks = append(sinks, state.Apply)
 	}
 	if w.events {
@@ -165,10 +180,25 @@ func (w *watcher) printEvent(e *event.Event) error {
 	return w.view.PrintJSON(w.Stdout, line+"\n")
 }
 
-// printResult leaves the file of -o as it was unless there is a whole result for it.
-func (w *watcher) printResult(end *event.Event, state *event.State) (err error) {
+func (w *watcher) printResult(end *event.Event, state *event.State) error {
+	if w.kept.path != "" {
+		if err := w.deliver(w.kept, end, state); err != nil {
+			return err
+		}
+		if !w.quiet && end.Status == event.Succeeded {
+			w.say("the result is in %s", w.kept.path)
+		}
+		if !w.json {
+			return nil
+		}
+	}
+	return w.deliver(resultFile{w.file, w.json}, end, state)
+}
+
+// deliver leaves a file as it was unless there is a whole result for it.
+func (w *watcher) deliver(to resultFile, end *event.Event, state *event.State) (err error) {
 	text := end.Output
-	if w.json {
+	if to.json {
 		if text, err = jsontext.Marshal(state.Result()); err != nil {
 			return err
 		}
@@ -177,11 +207,11 @@ func (w *watcher) printResult(end *event.Event, state *event.State) (err error) 
 		text += "\n"
 	}
 	switch {
-	case w.file != "" && (w.json || end.Status == event.Succeeded):
-		return textfile.Write(w.file, text)
-	case w.file != "" || w.events || text == "":
+	case to.path != "" && (to.json || end.Status == event.Succeeded):
+		return textfile.Write(to.path, text)
+	case to.path != "" || w.events || text == "":
 		return nil
-	case w.json:
+	case to.json:
 		return w.view.PrintJSON(w.Stdout, text)
 	}
 	return terminal.PrintResult(w.Stdout, w.Stderr, text, w.getenv)

@@ -23,13 +23,14 @@ var errNoCleanUp = errors.New("nothing to clean up")
 
 // Cancel ends a run. A live one is asked to stop, and waited for. A paused one with `run_when: always`
 // steps is returned, and its Execute runs just those; for any other the result is nil.
-func (r *Runner) Cancel(ctx context.Context, record store.Record) (*Run, error) {
+func (r *Runner) Cancel(ctx context.Context, req Resumption) (*Run, error) {
+	record := req.Record
 	if live, err := record.Live(); err != nil {
 		return nil, err
 	} else if live {
 		return nil, stopLive(ctx, record)
 	}
-	run, err := r.reopen(Resumption{Record: record}, func(state *resumed) error {
+	run, err := r.reopen(req, func(state *resumed) error {
 		p := state.past
 		state.keep, state.abandon = true, true
 		switch p.status {
@@ -69,10 +70,10 @@ func stopLive(ctx context.Context, record store.Record) error {
 	return nil
 }
 
-// cleansUp reports whether the recorded workflow has clean-up steps. It needs no secret to tell.
+// cleansUp reports whether the recorded workflow has clean-up steps.
 func (s *saved) cleansUp() (found bool) {
-	if w := Check(s.bundle(s.event.Outputs).Load(true)); w.Plan != nil {
-		w.Plan.Walk(func(n *plan.Node) { found = found || n.RunWhen == workflow.Always })
+	if p := s.maskedPlan(); p != nil {
+		p.Walk(func(n *plan.Node) { found = found || n.RunWhen == workflow.Always })
 	}
 	return found
 }

@@ -24,7 +24,8 @@ type past struct {
 	status  event.Status
 	seq     int64
 	spent   event.Usage
-	lost    []string // warnings about values that did not survive
+	spentBy map[string]event.Usage // by top-level step
+	lost    []string               // warnings about values that did not survive
 
 	spans   []store.Span   // of the events that a resume builds on
 	rows    [][]store.Span // the same for a batch, by row
@@ -34,7 +35,8 @@ type past struct {
 }
 
 func readPast(record *store.Run, from []string) (*past, error) {
-	p := &past{record: record, status: event.Pending, masked: map[string]store.Span{}, gates: map[string]bool{}, matches: map[string]bool{}}
+	p := &past{record: record, status: event.Pending, masked: map[string]store.Span{}, gates: map[string]bool{}, matches: map[string]bool{},
+		spentBy: map[string]event.Usage{}}
 	var settings *event.Event
 	err := record.Index(func(e *event.Event, span store.Span) error {
 		p.seq = max(p.seq, e.Seq)
@@ -46,7 +48,7 @@ func readPast(record *store.Run, from []string) (*past, error) {
 		case event.RunFinished:
 			p.status = e.Status
 		case event.ModelCall:
-			p.spent.Add(*e.Usage)
+			p.spend(e)
 		case event.Warning:
 			if e.Name == store.Lost {
 				p.lost = append(p.lost, e.Text)
@@ -62,11 +64,22 @@ func readPast(record *store.Run, from []string) (*past, error) {
 	if err != nil {
 		return nil, err
 	}
-	if settings == nil {
-		return nil, fmt.Errorf("run %s ended before its workflow was recorded, and ran nothing; start it again with `braidrun run`", record.ID)
-	}
-	p.saved, err = readSaved(settings)
+	p.saved, err = readSaved(record.ID, settings)
 	return p, err
+}
+
+func (p *past) spend(e *event.Event) {
+	p.spent.Add(*e.Usage)
+	if _, inRow := rowOf(e.Path); inRow {
+		return
+	}
+	top := e.Path
+	for event.Parent(top) != "" {
+		top = event.Parent(top)
+	}
+	usage := p.spentBy[top]
+	usage.Add(*e.Usage)
+	p.spentBy[top] = usage
 }
 
 func (p *past) keep(e *event.Event, span store.Span) {

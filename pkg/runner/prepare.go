@@ -89,7 +89,7 @@ func (r *Runner) configure(req Request, env *environment, spent event.Usage) (c 
 	if c.Tools.Allowed, err = tools.ParsePermissions(req.Allow); err != nil {
 		return c, err
 	}
-	if req.Record != "" && (req.Mock || req.Replies != "") {
+	if req.Record != "" && req.mocked() {
 		return c, errors.New("--record keeps a real model's replies, so it cannot go with --mock or --replies")
 	}
 	if req.Replies != "" {

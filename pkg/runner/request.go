@@ -31,6 +31,8 @@ type Settings struct {
 	OutputJSON bool   `json:"output_json,omitempty"`
 }
 
+func (s *Settings) mocked() bool { return s.Mock || s.Replies != "" }
+
 // Request asks for a new run.
 type Request struct {
 	Workflow *Workflow

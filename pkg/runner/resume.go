@@ -3,6 +3,7 @@ package runner
 import (
 	"context"
 	"errors"
+	"fmt"
 	"sync/atomic"
 
 	"braidrun/pkg/event"
@@ -76,6 +77,10 @@ func (r *Runner) reopen(req Resumption, adjust func(*resumed) error) (run *Run, 
 	if err != nil {
 		return nil, err
 	}
+	if state.keep && state.past.saved.Settings.mocked() && !request.mocked() {
+		return nil, fmt.Errorf("run %s holds mocked answers, which must not pass for a model's; redo them with `braidrun resume %s --mock=false`",
+			record.ID, record.ID)
+	}
 	assembled, err := r.assemble(request, state.past.spent)
 	if err != nil {
 		return nil, err
@@ -127,6 +132,17 @@ func (run *Run) remember(from []string) (err error) {
 	}
 	x.Record.Keep, x.Events.Seq, x.Moved = state.keep, state.past.seq, run.home.formerPaths(run.Variables, run.start.Variables)
 	return nil
+}
+
+// Earlier puts what earlier attempts spent into a new state, so that its result is that of the whole run.
+func (run *Run) Earlier(state *event.State) {
+	if run.resumed == nil {
+		return
+	}
+	state.Usage = run.resumed.past.spent
+	for path, usage := range run.resumed.past.spentBy {
+		state.Steps = append(state.Steps, &event.Step{Path: path, Usage: usage})
+	}
 }
 
 // takeUp records how a resumed run differs from the last attempt, before any step starts.

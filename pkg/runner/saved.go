@@ -12,6 +12,7 @@ import (
 	"braidrun/pkg/event"
 	"braidrun/pkg/jsontext"
 	"braidrun/pkg/parser"
+	"braidrun/pkg/plan"
 	"braidrun/pkg/store"
 	"braidrun/pkg/textfile"
 )
@@ -40,7 +41,10 @@ func (run *Run) recordSettings() error {
 	return run.record.Append(&e)
 }
 
-func readSaved(e *event.Event) (*saved, error) {
+func readSaved(id string, e *event.Event) (*saved, error) {
+	if e == nil {
+		return nil, fmt.Errorf("run %s ended before its workflow was recorded, and ran nothing; start it again with `braidrun run`", id)
+	}
 	s := &saved{event: e}
 	if err := json.Unmarshal([]byte(e.Text), s); err != nil {
 		return nil, fmt.Errorf("the run's recorded settings are damaged: %w", err)
@@ -75,6 +79,31 @@ func (s *saved) bundle(files map[string]string) *parser.Bundle {
 	bundle := &parser.Bundle{Name: s.Home.File, Root: s.Root, Files: files, Found: map[string]string{}}
 	maps.Copy(bundle.Found, s.Found)
 	return bundle
+}
+
+// maskedPlan returns the plan of the workflow as it ran, or nil. It needs no secret, and is not for running.
+func (s *saved) maskedPlan() *plan.Plan { return Check(s.bundle(s.event.Outputs).Load(true)).Plan }
+
+// RecordedPlan returns the plan of a run's latest attempt, for display. The run may be live.
+func RecordedPlan(record store.Record) (*plan.Plan, error) {
+	var settings *event.Event
+	err := record.Read(func(e *event.Event) error {
+		if e.Type == store.Settings {
+			settings = e
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	s, err := readSaved(record.ID, settings)
+	if err != nil {
+		return nil, err
+	}
+	if p := s.maskedPlan(); p != nil {
+		return p, nil
+	}
+	return nil, fmt.Errorf("the workflow of run %s cannot be read with its secrets masked; see `braidrun show %s --html`", record.ID, record.ID)
 }
 
 // recorded returns the workflow as it ran.

@@ -38,3 +38,6 @@ func Command(stateDir string, args ...string) string {
 	}
 	return Clean(strings.Join(words, " "))
 }
+
+// Plural counts a noun: "1 run", "2 runs".
+func Plural(n int, noun string) string { return plural(n, noun) }

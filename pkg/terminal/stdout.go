@@ -13,18 +13,23 @@ const headStart = 250 * time.Millisecond
 
 // PrintJSON writes whole lines of JSON to stdout, also while the view is live.
 func (v *View) PrintJSON(stdout io.Writer, lines string) error {
-	if underActions(v.options.Getenv) {
-		lines = defuseJSON(lines)
-	}
 	if !v.live() || !IsTerminal(stdout) {
-		_, err := io.WriteString(stdout, lines)
-		return err
+		return WriteJSON(stdout, lines, v.options.Getenv)
 	}
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	v.pending = append(v.pending, strip(lines, true)...)
 	v.schedule()
 	return nil
+}
+
+// WriteJSON writes whole lines of JSON to stdout, in a spelling that a CI runner takes for no command.
+func WriteJSON(stdout io.Writer, lines string, getenv func(string) string) error {
+	if underActions(getenv) {
+		lines = defuseJSON(lines)
+	}
+	_, err := io.WriteString(stdout, lines)
+	return err
 }
 
 // PrintResult writes users' text to stdout. A terminal gets it without escape sequences; a file or
