@@ -12,7 +12,7 @@ import (
 // TestLayers holds each package to importing only from the rows above its own.
 func TestLayers(t *testing.T) {
 	rows := [][]string{
-		{"backoff", "diag", "jsontext", "provider", "secret", "textfile", "window"},
+		{"backoff", "diag", "jsontext", "provider", "schedule", "secret", "textfile", "window"},
 		{"event", "jsoncheck", "proc", "rows"},
 		{"condition", "template"},
 		{"fetch", "workflow"},
