@@ -23,7 +23,7 @@ finished is done again, and the workflow is the one that ran, whatever its file 
 func (a *App) deciding(approved bool, cmd *cobra.Command) *cobra.Command {
 	var f resumeFlags
 	decision := event.Decision{Approved: approved}
-	cmd.Args = arguments(2, 2)
+	cmd.Args, cmd.ValidArgsFunction = arguments(2, 2), a.completeRun(waitingGates, event.Paused)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		decision.By = cmp.Or(decision.By, a.user())
 		return a.goOn(cmd, args[0], &f, func(r *runner.Runner, req runner.Resumption) (*runner.Run, error) {

@@ -20,7 +20,8 @@ func (a *App) cancelCommand() *cobra.Command {
 		Long: `Stop a run that is going and wait for its end, or give up one that is paused or dead.
 
 The run_when: always steps of a running or paused run are run. A cancelled run can still be resumed.`,
-		Args: arguments(1, 1),
+		Args:              arguments(1, 1),
+		ValidArgsFunction: a.completeRun(nil, event.Running, event.Paused, event.Pending, store.Dead),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			record, err := a.findRun(output.state, args[0], true)
 			if err != nil {

@@ -124,6 +124,6 @@ Exit codes: 0 success; 1 the run failed, or a check found something; 2 nothing w
 		a.schemaCommand(),
 		a.initCommand(),
 	)
-	addCompletions(root)
+	a.addCompletions(root)
 	return root
 }

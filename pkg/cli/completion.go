@@ -7,21 +7,24 @@ import (
 	"github.com/spf13/cobra"
 
 	"braidrun/pkg/plan"
-	"braidrun/pkg/runner"
+	"braidrun/pkg/report"
 	"braidrun/pkg/terminal"
 )
 
 // addCompletions teaches the shell each command's arguments and flags. A flag's name means the
 // same in every command that has it.
-func addCompletions(root *cobra.Command) {
+func (a *App) addCompletions(root *cobra.Command) {
 	words := func(list ...string) cobra.CompletionFunc {
 		return cobra.FixedCompletions(list, cobra.ShellCompDirectiveNoFileComp)
 	}
 	flags := map[string]cobra.CompletionFunc{
-		"var":       completeVariable(cobra.ShellCompDirectiveNoFileComp),
-		"var-file":  completeVariable(cobra.ShellCompDirectiveDefault),
-		"approve":   fromWorkflow(gates),
-		"trigger":   fromWorkflow(triggers),
+		"var":       a.completeVariable(cobra.ShellCompDirectiveNoFileComp),
+		"var-file":  a.completeVariable(cobra.ShellCompDirectiveDefault),
+		"approve":   a.fromWorkflow(gates),
+		"trigger":   a.fromWorkflow(triggers),
+		"from":      a.fromRun((*report.Run).Paths),
+		"workflow":  a.completeWorkflowName,
+		"status":    words(runStatuses()...),
 		"format":    words(terminal.Formats()...),
 		"to":        words(exportForms()...),
 		"allow":     words("write", "shell", "web"),
@@ -48,32 +51,34 @@ func completeFile(cmd *cobra.Command, args []string, _ string) ([]string, cobra.
 	return []string{"yaml", "yml", "json"}, cobra.ShellCompDirectiveFilterFileExt
 }
 
-func completeVariable(forValue cobra.ShellCompDirective) cobra.CompletionFunc {
+func (a *App) completeVariable(forValue cobra.ShellCompDirective) cobra.CompletionFunc {
 	return func(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
 		if strings.Contains(typed, "=") {
 			return nil, forValue
 		}
-		names, directive := fromWorkflow(assignments)(cmd, args, typed)
+		names, directive := a.fromWorkflow(assignments)(cmd, args, typed)
 		return names, directive | cobra.ShellCompDirectiveNoSpace
 	}
 }
 
 // fromWorkflow completes with names in the workflow that the command line already gives, even if it has faults.
-func fromWorkflow(names func(*plan.Plan) []string) cobra.CompletionFunc {
-	return func(_ *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
-		var found []string
-		if len(args) > 0 {
-			if w, err := runner.Load(args[0]); err == nil && w.Plan != nil {
-				found = names(w.Plan)
-			}
+func (a *App) fromWorkflow(names func(*plan.Plan) []string) cobra.CompletionFunc {
+	return func(cmd *cobra.Command, args []string, typed string) (found []string, _ cobra.ShellCompDirective) {
+		if p := a.typedPlan(cmd, args); p != nil {
+			found = names(p)
 		}
-		// Some shells' scripts expand what they are given, and a tab or line end would start another field.
-		found = slices.DeleteFunc(found, func(name string) bool {
-			return !strings.HasPrefix(name, typed) || terminal.Clean(name) != name || strings.ContainsAny(name, "\t$`<>(")
-		})
-		slices.Sort(found)
-		return slices.Compact(found), cobra.ShellCompDirectiveNoFileComp
+		return offerable(found, typed), cobra.ShellCompDirectiveNoFileComp
 	}
+}
+
+// offerable returns the names that start as typed, sorted, and each once.
+func offerable(names []string, typed string) []string {
+	// Some shells' scripts expand what they are given, and a tab or line end would start another field.
+	names = slices.DeleteFunc(names, func(name string) bool {
+		return name == "" || !strings.HasPrefix(name, typed) || terminal.Clean(name) != name || strings.ContainsAny(name, "\t$`<>(")
+	})
+	slices.Sort(names)
+	return slices.Compact(names)
 }
 
 func assignments(p *plan.Plan) (names []string) {

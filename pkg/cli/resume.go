@@ -37,7 +37,8 @@ The run keeps its flags, unless they are given again.`,
 		Example: `  braidrun resume
   braidrun resume nightly --from draft
   braidrun resume --max-cost 5`,
-		Args: arguments(0, 1),
+		Args:              arguments(0, 1),
+		ValidArgsFunction: a.completeRun(nil),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			return a.goOn(cmd, argument(args, 0), &f, func(r *runner.Runner, req runner.Resumption) (*runner.Run, error) {
 				req.From = from

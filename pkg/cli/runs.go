@@ -104,7 +104,7 @@ func (a *App) runs(cmd *cobra.Command, f *runsFlags) error {
 func (a *App) prune(list []store.Summary, f *runsFlags) error {
 	age, err := workflow.ParseDuration(f.prune)
 	// A bare number would be seconds, where the user may well mean days.
-	if err != nil || f.prune != "0" && strings.TrimRight(f.prune, "0123456789. ") != f.prune {
+	if err != nil || age < 0 || f.prune != "0" && strings.TrimRight(f.prune, "0123456789. ") != f.prune {
 		return fmt.Errorf("--prune %q is not an age; write a number and a unit, such as 12h or 30d", f.prune)
 	}
 	var gone []store.Summary

@@ -41,8 +41,9 @@ a path such as 'each[3]/one'.`,
   braidrun show nightly draft
   braidrun show --html -o run.html
   braidrun show --graph --to dot | dot -Tsvg > run.svg`,
-		Args: arguments(0, 2),
-		RunE: func(cmd *cobra.Command, args []string) error { return a.show(cmd, args, &f) },
+		Args:              arguments(0, 2),
+		ValidArgsFunction: a.completeRun((*report.Run).Paths),
+		RunE:              func(cmd *cobra.Command, args []string) error { return a.show(cmd, args, &f) },
 	}
 	f.state.add(cmd)
 	flags := cmd.Flags()

@@ -41,3 +41,9 @@ func Within(path, root string) bool {
 	rest, ok := strings.CutPrefix(path, root)
 	return ok && (root == "" || rest == "" || rest[0] == '/' || rest[0] == '[')
 }
+
+// Names reports whether a user's word means the step at path: the path itself, or how it ends.
+func Names(word, path string) bool {
+	escaped := Child("", word)
+	return path == word || path == escaped || strings.HasSuffix(path, "/"+word) || strings.HasSuffix(path, "/"+escaped)
+}

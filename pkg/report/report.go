@@ -4,7 +4,6 @@ package report
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -197,4 +196,14 @@ func (r *Run) Gates() (gates []Gate) {
 }
 
 // Paths returns the path of every step, for completion and near misses.
-func (r *Run) Paths() []string { return slices.Sorted(maps.Keys(r.details)) }
+func (r *Run) Paths() (paths []string) {
+	var add func([]*event.Step)
+	add = func(steps []*event.Step) {
+		for _, step := range steps {
+			paths = append(paths, step.Path)
+			add(step.Children)
+		}
+	}
+	add(r.State.Steps)
+	return paths
+}

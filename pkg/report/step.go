@@ -12,14 +12,20 @@ import (
 	"braidrun/pkg/terminal"
 )
 
-// Step returns the step at a path, or an error that offers the nearest one.
+// Step returns the step at a path, or the only one of that name, or an error that offers the nearest one.
 func (r *Run) Step(path string) (*event.Step, error) {
 	for _, path := range []string{path, event.Child("", path)} {
 		if step := r.State.Step(path); step != nil {
 			return step, nil
 		}
 	}
-	if near := diag.Nearest(path, r.Paths()); near != "" {
+	paths := r.Paths()
+	if found := slices.DeleteFunc(slices.Clone(paths), func(other string) bool { return !event.Names(path, other) }); len(found) == 1 {
+		return r.State.Step(found[0]), nil
+	} else if len(found) > 1 {
+		return nil, fmt.Errorf("%s ran in %d places of run %s: name one, as in `%s`", path, len(found), r.ID, r.Command("show", found[0]))
+	}
+	if near := diag.Nearest(path, paths); near != "" {
 		return nil, fmt.Errorf("run %s has no step %q: did you mean %q?", r.ID, path, near)
 	}
 	return nil, fmt.Errorf("run %s has no step %q: `%s` lists them", r.ID, path, r.Command("show"))

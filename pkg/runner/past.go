@@ -55,7 +55,7 @@ func readPast(record *store.Run, from []string) (*past, error) {
 			}
 		case event.StepStarted, event.StepFinished, event.Unhandled, event.CallFinished, event.ApprovalAsked, event.ApprovalDecided, event.Forget:
 			p.keep(e, span)
-			if slices.ContainsFunc(from, func(name string) bool { return names(name, e.Path) }) {
+			if slices.ContainsFunc(from, func(name string) bool { return event.Names(name, e.Path) }) {
 				p.matches[e.Path] = true
 			}
 		}
@@ -117,12 +117,6 @@ func rowOf(path string) (int, bool) {
 	return int(row), err == nil
 }
 
-// names reports whether a user's word means the step at path: the path itself, or how it ends.
-func names(word, path string) bool {
-	escaped := event.Child("", word)
-	return path == word || path == escaped || strings.HasSuffix(path, "/"+word) || strings.HasSuffix(path, "/"+escaped)
-}
-
 func (p *past) followGates(e *event.Event) {
 	switch e.Type {
 	case event.RunStarted:
@@ -148,7 +142,7 @@ func (p *past) gate(word string) (string, error) {
 	if slices.Contains(waiting, word) {
 		return word, nil
 	}
-	found := slices.DeleteFunc(slices.Clone(waiting), func(path string) bool { return !names(word, path) })
+	found := slices.DeleteFunc(slices.Clone(waiting), func(path string) bool { return !event.Names(word, path) })
 	switch {
 	case len(found) == 1:
 		return found[0], nil
@@ -213,7 +207,7 @@ func (p *past) redo(from []string, steps *plan.Plan) (paths []string, err error)
 			if inRow {
 				outer = event.Parent(outer)
 			}
-			if names(word, path) && (!top || outer == "") {
+			if event.Names(word, path) && (!top || outer == "") {
 				paths = append(paths, path)
 			}
 		}
