@@ -46,6 +46,8 @@ func (s *Scope) approve(ctx context.Context, a *workflow.Approval) error {
 			return err
 		}
 		s.Emit(event.Event{Type: event.ApprovalDecided, Decision: g.decision, Hash: hash})
+	} else if !g.decision.Approved {
+		s.Notice("the rejection stands; to ask again, resume with --from %s", s.Path)
 	}
 	return s.abide(g.decision)
 }

@@ -122,6 +122,11 @@ func (r *Record) gate(path string) (gate, bool) {
 	return gate{}, false
 }
 
+func (r *Record) rejected(path string) bool {
+	g, _ := r.gate(path)
+	return g.decision != nil && !g.decision.Approved
+}
+
 // recall returns the recorded result of a step or part if it still holds. If not, it says why the
 // step runs again.
 func (s *Scope) recall() *finished {
@@ -147,7 +152,7 @@ func (s *Scope) recall() *finished {
 	case s.frame.path != "" || s.parent != nil || done.status == event.Held:
 	case why != "":
 		s.Notice("running again: %s", why)
-	case done.status == event.Failed:
+	case done.status == event.Failed && !r.rejected(s.Path):
 		s.Notice("running again: it failed")
 	}
 	return nil

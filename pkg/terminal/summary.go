@@ -192,6 +192,10 @@ func (v *View) sayHowToGoOn() {
 	if end.Status == event.Succeeded {
 		return
 	}
+	if end.Paused == nil && end.Cause != "" && end.Cause == v.rejected {
+		v.offer("ask again", v.command("resume", "--from", v.rejected))
+		return
+	}
 	if end.Paused == nil {
 		v.offer("go on from here", v.command("resume"))
 		return

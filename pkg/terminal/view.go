@@ -41,6 +41,7 @@ type View struct {
 	failures failures
 	warnings warnings
 	gates    []*event.Event       // approvals asked for and not yet decided
+	rejected string               // the gate that was rejected last
 	tally    map[event.Status]int // of the top level
 	recent   []*event.Step        // the top-level steps that finished last
 	screen
@@ -181,7 +182,9 @@ func (v *View) follow(e *event.Event) {
 			v.gates = append(v.gates, e)
 		}
 	case event.ApprovalDecided:
-		v.closeGate(e.Path)
+		if v.closeGate(e.Path); !e.Decision.Approved {
+			v.rejected = e.Path
+		}
 	}
 }
 
