@@ -28,6 +28,7 @@ func commands() map[string]func(*testscript.TestScript, bool, []string) {
 		"waitfor": waitFor,
 		"corpus":  needCorpus,
 		"hooks":   startHooks,
+		"site":    startSite,
 		"llm":     llmtest.Command,
 	}
 }

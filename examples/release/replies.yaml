@@ -1,0 +1,1 @@
+notes: Reports can now be exported as CSV.
