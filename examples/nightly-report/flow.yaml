@@ -6,14 +6,17 @@
 
 name: nightly-report
 
+triggers:
+  - name: nightly
+    type: schedule
+    cron: "0 6 * * *"
+    timezone: UTC
+
 variables:
   repo:
   api: https://api.github.com
   hours: 24
   page_size: 100
-
-triggers:
-  - {name: nightly, type: schedule, cron: "0 6 * * *", timezone: UTC}
 
 agents:
   editor:
@@ -26,7 +29,8 @@ workflow:
     function: return new Date(Date.now() - <variable.hours> * 3600e3).toISOString();
 
   - step: start
-    set: {more: true}
+    set:
+      more: true
 
   # A short page is the last one. The loop's output is a list of the pages.
   - step: pages
@@ -47,14 +51,16 @@ workflow:
               page: "{{steps.number.output}}"
             headers:
               Authorization: Bearer {{secret:GITHUB_TOKEN}}
-          retry: {max_attempts: 4}
+          retry:
+            max_attempts: 4
 
         - step: trimmed
           function: |
             const items = <page.data>.map(({number, title, state}) => ({number, title, state}));
             return {items, more: items.length === <variable.page_size>};
           extract:
-            - {variable: more, json_path: $.more}
+            - variable: more
+              json_path: $.more
 
   # Code does the counting, so the figures cannot be made up.
   - step: totals

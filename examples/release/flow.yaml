@@ -9,8 +9,13 @@ variables:
   version:
   program: app
   package: .
-  systems: [linux, darwin, windows]
-  processors: [amd64, arm64]
+  systems:
+    - linux
+    - darwin
+    - windows
+  processors:
+    - amd64
+    - arm64
 
 agents:
   editor:
@@ -46,7 +51,10 @@ workflow:
         - step: build
           code:
             language: bash
-            env: {GOOS: "{{var:target.os}}", GOARCH: "{{var:target.arch}}", CGO_ENABLED: "0"}
+            env:
+              GOOS: "{{var:target.os}}"
+              GOARCH: "{{var:target.arch}}"
+              CGO_ENABLED: "0"
             script: |
               file={{var:program}}-$GOOS-$GOARCH$(go env GOEXE)
               go -C "$WF_VAR_OUTPUT_DIR/source" build -trimpath -o "../dist/$file" {{var:package}}

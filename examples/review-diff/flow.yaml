@@ -26,8 +26,9 @@ workflow:
       if (!["low", "medium", "high", "never"].includes(<variable.fail_on>)) {
         throw new Error("fail_on must be low, medium, high or never");
       }
-      const chunks = [];
-      for (const file of `{{var:diff}}`.split(/^(?=diff --git )/m)) {
+      const diff = `{{var:diff}}`, chunks = [];
+      if (diff.trim() && !/^(diff --git|@@) /m.test(diff)) throw new Error("the input is not a diff");
+      for (const file of diff.split(/^(?=diff --git )/m)) {
         const [header, ...hunks] = file.split(/^(?=@@ )/m);
         if (new RegExp(`{{var:ignore}}`).test(header.split("\n")[0])) continue;
         hunks.forEach((hunk, i) => {
@@ -50,7 +51,8 @@ workflow:
             Find wrong logic, unhandled errors, races and leaks in this change.
 
             {{var:current_item}}
-          structured_output: {schema: findings.schema.json}
+          structured_output:
+            schema: findings.schema.json
 
         - step: security
           agent: reviewer
@@ -58,7 +60,8 @@ workflow:
             Find injection, missing access checks and exposed secrets in this change.
 
             {{var:current_item}}
-          structured_output: {schema: findings.schema.json}
+          structured_output:
+            schema: findings.schema.json
 
         - step: both
           function: return [...<bugs.result.findings>, ...<security.result.findings>];

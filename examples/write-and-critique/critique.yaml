@@ -4,12 +4,25 @@ name: critique
 
 module:
   inputs:
-    - {name: text, required: true}
-    - {name: brief, required: true}
-    - {name: pass_mark, type: number, default: 7, min: 0, max: 10}
+    - name: text
+      required: true
+    - name: brief
+      required: true
+    - name: pass_mark
+      type: number
+      min: 0
+      max: 10
   outputs:
-    - {name: passed, type: boolean, source: "{{steps.verdict.output.passed}}"}
-    - {name: feedback, source: "{{steps.verdict.output.feedback}}"}
+    - name: passed
+      type: boolean
+      source: "{{steps.verdict.output.passed}}"
+    - name: feedback
+      source: "{{steps.verdict.output.feedback}}"
+
+variables:
+  text:
+  brief:
+  pass_mark: 7
 
 agents:
   critic:
@@ -26,8 +39,10 @@ workflow:
 
         Text: {{var:text}}
       metrics:
-        - {name: clarity, description: A newcomer follows it at the first reading}
-        - {name: coverage, description: "It does all that the brief asks, and invents nothing"}
+        - name: clarity
+          description: A newcomer follows it at the first reading
+        - name: coverage
+          description: "It does all that the brief asks, and invents nothing"
 
   - step: verdict
     function: |

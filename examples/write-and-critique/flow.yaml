@@ -36,7 +36,8 @@ workflow:
             What the critic said of it: {{var:feedback}}
 
         - step: keep
-          set: {text: "{{steps.draft.output}}"}
+          set:
+            text: "{{steps.draft.output}}"
 
         - step: critique
           sub_workflow:
