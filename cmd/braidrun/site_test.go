@@ -20,7 +20,7 @@ import (
 //	/echo...        answers with the request: {"method", "url", "headers", "body"}
 //	/status/N       answers with that status, and with ?to=URL as its Location
 //	/flaky/N        answers 503 until the Nth request
-//	/meet/N         answers once N requests have come
+//	/meet/N[/NAME]  answers once N requests have come for that path
 //	/hang           never answers
 //	/broken         ends in the middle of its body
 //	anything else   answers with the file site/PATH, or for ?page=N with site/PATH.N
@@ -68,12 +68,14 @@ func (s *site) routes() http.Handler {
 			w.WriteHeader(http.StatusServiceUnavailable)
 		}
 	})
-	mux.HandleFunc("/meet/{n}", func(_ http.ResponseWriter, r *http.Request) {
+	meet := func(_ http.ResponseWriter, r *http.Request) {
 		select {
 		case <-s.arrive(r):
 		case <-r.Context().Done():
 		}
-	})
+	}
+	mux.HandleFunc("/meet/{n}", meet)
+	mux.HandleFunc("/meet/{n}/{place}", meet)
 	mux.HandleFunc("/hang", func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() })
 	mux.HandleFunc("/broken", func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("Content-Length", "100")
