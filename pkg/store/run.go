@@ -60,9 +60,18 @@ func Create(stateDir, id string) (*Run, error) {
 	if err != nil {
 		return nil, err
 	}
-	r, err := record.open(os.O_CREATE | os.O_EXCL)
-	if err != nil {
-		return nil, cannotCreate(errors.Join(err, os.RemoveAll(record.Dir)))
+	r, err := record.open(os.O_CREATE)
+	if errors.Is(err, ErrLive) {
+		return nil, record.taken()
+	} else if err != nil {
+		_ = os.Remove(record.Dir) // only if it is empty
+		return nil, cannotCreate(err)
+	}
+	if info, err := r.file.Stat(); err != nil || info.Size() > 0 {
+		// Another process may have had the id since the claim.
+		if !record.blank() || r.file.Truncate(0) != nil {
+			return nil, errors.Join(record.taken(), r.release())
+		}
 	}
 	r.summary = Summary{Status: event.Pending, Started: time.Now().UTC()}
 	r.unsyncedFolders = []string{r.Dir, runs}

@@ -86,7 +86,7 @@ func MakeFolder(dir string) error {
 	return os.WriteFile(filepath.Join(dir, ".gitignore"), []byte("*\n"), privateFile)
 }
 
-// claim makes the folder of a new run. Making it is what reserves the id.
+// claim makes the folder of a new run. The lock of its journal is what reserves the id.
 func claim(runs, id string) (Record, error) {
 	for prepared := false; ; {
 		r := Record{ID: id}
@@ -97,8 +97,10 @@ func claim(runs, id string) (Record, error) {
 		err := os.Mkdir(r.Dir, privateFolder)
 		switch {
 		case errors.Is(err, fs.ErrExist) && id == "":
+		case errors.Is(err, fs.ErrExist) && r.blank():
+			return r, nil
 		case errors.Is(err, fs.ErrExist):
-			return r, fmt.Errorf("run %s %w: choose another id, or continue it with `braidrun resume %s`", id, ErrExists, id)
+			return r, r.taken()
 		case errors.Is(err, fs.ErrNotExist) && !prepared:
 			prepared = true
 			for _, dir := range []string{filepath.Dir(runs), runs} {
@@ -112,6 +114,25 @@ func claim(runs, id string) (Record, error) {
 			return r, nil
 		}
 	}
+}
+
+// blank reports whether a folder holds nothing of a run, as when its process died while making it.
+func (r Record) blank() bool {
+	entries, err := os.ReadDir(r.Dir)
+	if err != nil || len(entries) != 1 {
+		return err == nil && len(entries) == 0
+	}
+	file, err := os.Open(r.journal())
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	_, err = r.scan(file, nil, func(entry, int) error { return ErrExists })
+	return err == nil
+}
+
+func (r Record) taken() error {
+	return fmt.Errorf("run %s %w: choose another id, or continue it with `braidrun resume %s`", r.ID, ErrExists, r.ID)
 }
 
 func cannotCreate(err error) error {
