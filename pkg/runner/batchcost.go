@@ -1,0 +1,95 @@
+package runner
+
+import (
+	"fmt"
+	"time"
+
+	"braidrun/pkg/event"
+	"braidrun/pkg/terminal"
+)
+
+// bill is what the calls behind a row's result used, over all attempts. A step that had succeeded
+// and ran again counts once, so that trying three prompts on a sample does not triple its projection.
+type bill struct{ items []billItem }
+
+type billItem struct {
+	path  string
+	usage event.Usage
+	done  bool
+}
+
+func (b *bill) apply(e *event.Event) {
+	if e.Type != event.ModelCall && (e.Type != event.StepFinished || e.Status != event.Succeeded) {
+		return
+	}
+	if b.byPath == nil {
+		b.byPath = map[string]int{}
+	}
+	at, known := b.byPath[e.Path]
+	if e.Type == event.StepFinished {
+		if known {
+			b.items[at].done = true
+		}
+		return
+	}
+	if !known {
+		at, b.byPath[e.Path], b.items = len(b.items), len(b.items), append(b.items, billItem{})
+	} else if b.items[at].done {
+		b.items[at] = billItem{}
+	}
+	b.items[at].usage.Add(*e.Usage)
+}
+
+// total returns nil if no model was called.
+func (b *bill) total() *event.Usage {
+	var sum event.Usage
+	for _, item := range b.items {
+		sum.Add(item.usage)
+	}
+	if sum == (event.Usage{}) {
+		return nil
+	}
+	return &sum
+}
+
+// charge is the sink that keeps the bills of running rows.
+func (b *batch) charge(e *event.Event) error {
+	if e.Type == event.ModelCall || e.Type == event.StepFinished {
+		if id, ok := rowOf(e.Path); ok {
+			if spent, running := b.bills.Load(id); running {
+				spent.(*bill).apply(e)
+			}
+		}
+	}
+	return nil
+}
+
+// sample measures the rows that succeeded. One that failed stopped early, and would flatter the projection.
+type sample struct {
+	rows  int
+	time  time.Duration
+	usage event.Usage
+}
+
+func (s *sample) add(end *event.Event) {
+	if end.Status != event.Succeeded {
+		return
+	}
+	s.rows++
+	if s.time += time.Duration(end.DurationMS) * time.Millisecond; end.Usage != nil {
+		s.usage.Add(*end.Usage)
+	}
+}
+
+// project says what all the rows would take.
+func (s *sample) project(total, jobs int) string {
+	if s.rows == 0 {
+		return "no row of the sample succeeded, so there is nothing to project from"
+	}
+	times, waves := float64(total)/float64(s.rows), (total+jobs-1)/jobs
+	all := event.Usage{Input: int64(float64(s.usage.Input) * times), Output: int64(float64(s.usage.Output) * times),
+		CostUSD: s.usage.CostUSD * times, Unpriced: s.usage.Unpriced}
+	took := terminal.Duration(s.time / time.Duration(s.rows) * time.Duration(waves))
+	return fmt.Sprintf("projected from %s, all %d take about %s", countRows(s.rows), total,
+		terminal.Join(", ", fmt.Sprintf("%s at -j %d", took, jobs), terminal.Spend(all)))
+}

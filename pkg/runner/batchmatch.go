@@ -1,0 +1,159 @@
+package runner
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"hash/maphash"
+	"os"
+	"slices"
+	"time"
+
+	"braidrun/pkg/backoff"
+	"braidrun/pkg/event"
+	"braidrun/pkg/rows"
+)
+
+// maxRows is what a path's number may reach.
+const maxRows = 1<<31 - 1
+
+// copyRows hands over the source's rows. It returns nil only if they were all of them.
+func (b *batch) copyRows(ctx context.Context, visit func(rows.Row) error) error {
+	began := time.Now()
+	err := b.source.each(nil, visit)
+	if b.source.stream == nil {
+		return err
+	}
+	// Ctrl-C also ends the program that feeds the pipe, and that can be seen here before the signal is.
+	if err == nil && time.Since(began) > 250*time.Millisecond {
+		err = backoff.Sleep(ctx, 50*time.Millisecond)
+	}
+	if err != nil && ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	return err
+}
+
+// mark tells a row by its content.
+type mark struct {
+	sum uint64
+	id  int32
+}
+
+func sumOf(seed maphash.Seed, row inputRow) uint64 {
+	sum := maphash.String(seed, row.Error)
+	for name, value := range row.Vars {
+		sum += maphash.Comparable(seed, [2]string{name, value})
+	}
+	return sum
+}
+
+// replaceRows puts the input as it is now in place of the spool. A row keeps its id wherever it has
+// moved, and with that its finished work. After an error the spool is as it was, and no row runs.
+func (b *batch) replaceRows(ctx context.Context) error {
+	seed, draft := maphash.MakeSeed(), b.spool()+".new"
+	defer os.Remove(draft)
+	w, err := createSpool(draft)
+	if err != nil {
+		return err
+	}
+	now := make([]uint64, 0, b.source.Rows)
+	err = b.copyRows(ctx, func(row rows.Row) error {
+		masked := maskedRow(w.rows, row, b.run.env.secrets)
+		now = append(now, sumOf(seed, masked))
+		return w.add(masked)
+	})
+	if err = cmp.Or(err, w.close(true)); err != nil {
+		return err
+	}
+	before := make([]mark, 0, len(now))
+	// What cannot be read of the old spool is replaced all the same.
+	whole, _ := readSpool(b.spool(), nil, func(row inputRow) error {
+		before = append(before, mark{sumOf(seed, row), int32(row.ID)})
+		return nil
+	})
+	m := match(before, now, b.run.resumed.past.rows.len())
+	if m.moved {
+		if err := renumber(draft, m.ids); err != nil {
+			return err
+		}
+	}
+	if err := os.Rename(draft, b.spool()); err != nil {
+		return cannotKeep(err)
+	}
+	if whole && m.changed+len(m.gone) > 0 {
+		b.emit(event.Event{Type: event.Notice, Text: fmt.Sprintf("%s has changed: %s new or edited, %d gone", b.source.name, countRows(m.changed), len(m.gone))})
+	}
+	for _, id := range m.gone {
+		if id < b.run.resumed.past.rows.len() {
+			b.emit(event.Event{Type: event.StepFinished, Path: event.Item("", id), Status: event.Skipped, Reason: "it is no longer in the input"})
+		}
+	}
+	b.supply.grow(len(now))
+	return nil
+}
+
+func renumber(path string, ids []int32) error {
+	w, err := createSpool(path + "2")
+	if err != nil {
+		return err
+	}
+	defer os.Remove(w.file.Name())
+	_, err = readSpool(path, nil, func(row inputRow) error {
+		row.ID = int(ids[w.rows])
+		return w.add(row)
+	})
+	if err = cmp.Or(err, w.close(true)); err != nil {
+		return err
+	}
+	return cannotKeep(os.Rename(w.file.Name(), path))
+}
+
+// matching is the id of each row of a new input.
+type matching struct {
+	ids     []int32
+	moved   bool // some id is not its row's position
+	changed int
+	gone    []int
+}
+
+// match gives each row the id of an earlier one with its content. Any other is taken for an edit of
+// the row that followed its predecessor, if that one is gone, and else gets an id that is not yet used.
+// A wrong guess costs nothing: steps are reused only for the same values.
+func match(before []mark, now []uint64, used int) matching {
+	for _, old := range before {
+		used = max(used, int(old.id)+1)
+	}
+	slices.SortFunc(before, func(a, b mark) int { return cmp.Or(cmp.Compare(a.sum, b.sum), cmp.Compare(a.id, b.id)) })
+	m, taken := matching{ids: make([]int32, len(now))}, make([]bool, used+len(now)+1)
+	for i, sum := range now {
+		// Equal rows are taken in order, so those that are taken come first.
+		at, found := slices.BinarySearchFunc(before, sum, func(old mark, sum uint64) int {
+			if old.sum == sum && taken[old.id] {
+				return -1
+			}
+			return cmp.Compare(old.sum, sum)
+		})
+		if m.ids[i] = -1; found {
+			m.ids[i], taken[before[at].id] = before[at].id, true
+		}
+	}
+	previous := int32(-1)
+	for i, id := range m.ids {
+		if id < 0 {
+			if id = previous + 1; taken[id] {
+				id = int32(used)
+			}
+			m.ids[i], taken[id], used = id, true, max(used, int(id)+1)
+			m.changed++
+		}
+		previous, m.moved = id, m.moved || int(id) != i
+	}
+	for _, old := range before {
+		if !taken[old.id] {
+			m.gone = append(m.gone, int(old.id))
+		}
+	}
+	slices.Sort(m.gone)
+	return m
+}
