@@ -30,6 +30,7 @@ type Runtime struct {
 
 	noticed  sync.Map // the notices that have been shown
 	sessions sync.Map // by file
+	rows     sync.Map // of a batch's row to a *sync.Map of the sessions that only it has
 }
 
 // Step is the step that an agent works for.

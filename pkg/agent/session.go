@@ -100,11 +100,28 @@ func (s *session) before(e *exchange) (seen []*exchange) {
 	return seen
 }
 
+// EndRow drops the sessions that only a batch's row had. Their files stay.
+func (r *Runtime) EndRow(row string) { r.rows.Delete(row) }
+
+// sessionsOf returns where the sessions of one execution are kept.
+func (r *Runtime) sessionsOf(execution string) *sync.Map {
+	if !strings.HasPrefix(execution, "[") {
+		return &r.sessions
+	}
+	row, _, _ := strings.Cut(execution, "/")
+	own, _ := r.rows.LoadOrStore(row, &sync.Map{})
+	return own.(*sync.Map)
+}
+
 func (r *Runtime) session(dir, name string) (*session, error) {
+	return openSession(&r.sessions, dir, name)
+}
+
+func openSession(open *sync.Map, dir, name string) (*session, error) {
 	// The name is the user's text, so the file gets a harmless likeness of it.
 	s := &session{file: filepath.Join(dir, fmt.Sprintf("%.40s-%.6x.jsonl", workflow.Word(name), sha256.Sum256([]byte(name))))}
 	s.load = sync.OnceValue(s.read)
-	shared, _ := r.sessions.LoadOrStore(s.file, s)
+	shared, _ := open.LoadOrStore(s.file, s)
 	s = shared.(*session)
 	return s, s.load()
 }
@@ -137,7 +154,7 @@ func (a *Agent) thread(q Question) (*thread, error) {
 	case strategy == "fixed" || strategy == "per_agent":
 		t.session, err = a.rt.session(dir, a.place.Workflow+"/"+a.Name)
 	case strategy == "per_execution":
-		t.session, err = a.rt.session(filepath.Join(a.rt.RunDir, "sessions"), a.Name+"/"+a.place.Execution)
+		t.session, err = openSession(a.rt.sessionsOf(a.place.Execution), filepath.Join(a.rt.RunDir, "sessions"), a.Name+"/"+a.place.Execution)
 	}
 	if err == nil && restore != "" {
 		var earlier *session

@@ -34,6 +34,9 @@ type plannedEdge struct {
 
 // dryRun prints the plan. What a real run would lack, such as a key, is only a warning here.
 func (w *watcher) dryRun(request runner.Request) error {
+	if err := w.surveyRows(&request); err != nil {
+		return err
+	}
 	lacks := w.runner.Rehearse(request)
 	if _, invalid := errors.AsType[*runner.Invalid](lacks); invalid {
 		return lacks
@@ -43,7 +46,7 @@ func (w *watcher) dryRun(request runner.Request) error {
 	if err != nil {
 		return err
 	}
-	if err := terminal.Diagnostics(w.Stderr, request.Workflow.FaultsGiven(request.Variables), "text"); err != nil {
+	if err := terminal.Diagnostics(w.Stderr, request.Workflow.FaultsGiven(request.Given()), "text"); err != nil {
 		return err
 	}
 	if lacks != nil {

@@ -89,7 +89,7 @@ func (r *rowWriter) finish(state *event.State) (err error) {
 }
 
 // printRows has a batch's rows written where the flags say, and returns what ends the result.
-func (w *watcher) printRows(run *runner.Run) (finish func(*event.Event, *event.State) error) {
+func (w *watcher) printRows(run *runner.Run) (finish func(*event.State) error) {
 	var writers []*rowWriter
 	if w.kept.path != "" {
 		writers = append(writers, &rowWriter{resultFile: w.kept})
@@ -108,7 +108,7 @@ func (w *watcher) printRows(run *runner.Run) (finish func(*event.Event, *event.S
 		}
 		return nil
 	}
-	return func(_ *event.Event, state *event.State) (err error) {
+	return func(state *event.State) (err error) {
 		for _, to := range writers {
 			err = errors.Join(err, to.finish(state))
 		}
@@ -121,7 +121,7 @@ func (w *watcher) printRows(run *runner.Run) (finish func(*event.Event, *event.S
 
 // surveyRows is the part of --dry-run that reads a batch's rows.
 func (w *watcher) surveyRows(request *runner.Request) error {
-	survey, err := w.runner.RehearseBatch(request)
+	survey, err := w.runner.Survey(request)
 	if survey == nil {
 		return err
 	}

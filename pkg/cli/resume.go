@@ -47,6 +47,7 @@ The run keeps its flags, unless they are given again.`,
 		},
 	}
 	f.add(cmd)
+	f.addBatchFlags(cmd, "take a batch's rows from `FILE` (- is stdin); those that are finished stay so")
 	cmd.Flags().StringArrayVar(&from, "from", nil, "run `STEP` again, and what follows it")
 	return cmd
 }
@@ -112,6 +113,8 @@ func (f *resumeFlags) override(cmd *cobra.Command, s *runner.Settings) {
 		{"max-cost", func() { s.MaxCost = f.MaxCost }},
 		{"max-tokens", func() { s.MaxTokens = f.MaxTokens }},
 		{"price", func() { s.Prices = list(f.Prices) }},
+		{"each", func() { s.Each = f.Each }},
+		{"sample", func() { s.Sample = f.Sample }},
 		{"output", func() { f.output.keep(s) }},
 	} {
 		if cmd.Flags().Changed(flag.name) {

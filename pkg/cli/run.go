@@ -29,12 +29,14 @@ func (a *App) runCommand() *cobra.Command {
 The result is the body of the response step that ran, else the outputs of the last steps that succeeded.`,
 		Example: `  braidrun run flow.yaml --var topic=tides
   git diff main | braidrun run review.yaml --var-file diff=- --max-cost 0.50
-  braidrun run flow.yaml --mock --json`,
+  braidrun run flow.yaml --mock --json
+  braidrun run label.yaml --each reviews.csv --sample 20`,
 		Args: arguments(1, 1),
 		RunE: func(cmd *cobra.Command, args []string) error { return a.run(cmd, args[0], &f) },
 	}
 	f.add(cmd)
 	f.output.add(cmd)
+	f.addBatchFlags(cmd, "run once for each row of `FILE`, CSV or JSON Lines (- is stdin), and print a JSON line a row")
 	flags := cmd.Flags()
 	flags.StringVar(&f.Trigger, "trigger", "", "start from the trigger called `NAME`")
 	flags.StringVar(&f.id, "run-id", "", "give the run this `ID`")
@@ -75,7 +77,7 @@ func (a *App) run(cmd *cobra.Command, path string, f *runFlags) error {
 
 // showWarnings leaves out the errors that a run can start with, which the run itself reports.
 func (w *watcher) showWarnings(request runner.Request) {
-	faults := slices.DeleteFunc(request.Workflow.FaultsGiven(request.Variables), func(d *diag.Diagnostic) bool { return d.Runnable })
+	faults := slices.DeleteFunc(request.Workflow.FaultsGiven(request.Given()), func(d *diag.Diagnostic) bool { return d.Runnable })
 	if len(faults) > 0 {
 		_ = terminal.Diagnostics(w.Stderr, faults, "text") // a run goes on without its display
 	}

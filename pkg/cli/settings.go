@@ -37,7 +37,7 @@ func (a *App) newRunner(state stateFlag, hurry <-chan struct{}) (*runner.Runner,
 	if err != nil {
 		return nil, fmt.Errorf("cannot tell the current folder: %w", err)
 	}
-	return &runner.Runner{Environ: a.Environ, WorkDir: dir, StateDir: a.stateDir(state), Hurry: hurry}, nil
+	return &runner.Runner{Environ: a.Environ, WorkDir: dir, StateDir: a.stateDir(state), Hurry: hurry, Stdin: a.Stdin}, nil
 }
 
 // settingFlags are the flags that make up runner.Settings.
@@ -74,6 +74,10 @@ func (f *settingFlags) read(cmd *cobra.Command, stdin io.Reader) error {
 		return errors.New("--max-cost must be above 0; to spend nothing, use --mock")
 	case changed("max-tokens") && f.MaxTokens <= 0:
 		return errors.New("--max-tokens must be above 0; to spend nothing, use --mock")
+	}
+	stdin, err := f.checkBatchFlags(cmd, stdin)
+	if err != nil {
+		return err
 	}
 	f.Variables = map[string]string{}
 	for _, pair := range f.varFiles {

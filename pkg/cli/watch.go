@@ -75,6 +75,7 @@ func (a *App) watch(cmd *cobra.Command, flags outputFlags, recorded bool) (*watc
 		w.stop()
 		return nil, err
 	}
+	w.runner.Interrupt = w.ctx
 	w.view = terminal.NewView(a.Stderr, terminal.Options{Quiet: flags.quiet, Getenv: a.getenv, Recorded: recorded, StateDir: flags.state.given})
 	return w, nil
 }
@@ -147,7 +148,11 @@ func (w *watcher) execute(run *runner.Run) error {
 		}
 		return nil
 	}}
-	if w.json || w.kept.json {
+	finish := func(state *event.State) error { return w.printResult(end, state) }
+	if run.Each != "" {
+		finish = w.printRows(run)
+	}
+	if w.json || w.kept.json || run.Each != "" {
 		run.Earlier(state)
 		sinks = append(sinks, state.Apply)
 	}
@@ -156,7 +161,7 @@ func (w *watcher) execute(run *runner.Run) error {
 	}
 	broken := run.Execute(w.ctx, sinks...)
 	w.view.Close()
-	if err := w.printResult(end, state); err != nil {
+	if err := finish(state); err != nil {
 		return &exit{exitFailed, fmt.Errorf("cannot write the result: %w", err)}
 	}
 	switch signal := int(w.signal.Load()); {

@@ -14,6 +14,7 @@ type Result struct {
 	Output     string            `json:"output"`
 	Error      string            `json:"error,omitempty"`
 	Paused     *Pause            `json:"paused,omitempty"`
+	Progress   *Count            `json:"progress,omitempty"` // of a batch
 	Variables  map[string]string `json:"variables"`
 	DurationMS int64             `json:"duration_ms"`
 	Tokens     Tokens            `json:"tokens"`
@@ -65,6 +66,9 @@ func (s *State) Result() *Result {
 		if end.Vars != nil {
 			r.Variables = end.Vars
 		}
+	}
+	if s.Run.Batch {
+		r.Progress = &s.Progress
 	}
 	for _, declared := range s.Run.Steps {
 		if step := s.Step(Child("", declared.Name)); step != nil {

@@ -19,11 +19,19 @@ type State struct {
 	Steps    []*Step   // the top level in file order, or a batch's rows
 	Warnings []*Event
 
-	byPath map[string]*Step
+	byPath   map[string]*Step
+	troubled int // rows that did not succeed
 }
 
+// briefLimit is how many warnings, and rows that went wrong, a Brief state keeps.
+const briefLimit = 200
+
 // Count is how far a loop or batch has come.
-type Count struct{ Done, Failed, Total int }
+type Count struct {
+	Done   int `json:"done"` // the failed ones included
+	Failed int `json:"failed"`
+	Total  int `json:"total"` // 0 if it is not known
+}
 
 // Step is the state of a step, or of an item or round of one.
 type Step struct {
@@ -83,7 +91,9 @@ func (s *State) Apply(e *Event) error {
 	case RunFinished:
 		s.Status, s.Finished = e.Status, e
 	case Warning:
-		s.Warnings = append(s.Warnings, e)
+		if !s.Brief || len(s.Warnings) < briefLimit {
+			s.Warnings = append(s.Warnings, e)
+		}
 	case ModelCall:
 		s.Usage.Add(*e.Usage)
 		for step := s.byPath[e.Path]; step != nil; step = step.Parent {
@@ -134,8 +144,16 @@ func (s *State) finish(e *Event) {
 	step.Status, step.DurationMS, step.Attempts = e.Status, e.DurationMS, e.Attempt
 	step.Output, step.Error, step.Reason = e.Output, e.Error, e.Reason
 	step.Handled, step.Reused = e.Handled, e.Reused
-	if !s.Brief || e.Status != Succeeded && e.Status != Skipped {
+	if !s.Brief {
 		return
+	}
+	if e.Status != Succeeded && e.Status != Skipped {
+		if !s.Run.Batch || step.Parent != nil {
+			return
+		}
+		if s.troubled++; s.troubled <= briefLimit {
+			return
+		}
 	}
 	s.forget(step.Children)
 	step.Children = nil

@@ -48,8 +48,9 @@ type Executor struct {
 	// Moved gives, for a value that is a path in a project that has moved, the path that it was.
 	Moved    map[string]string
 	FailFast bool
-	// Abandon, if set, is called in place of a pause. It must cancel the run, which lets clean-up start.
-	Abandon func()
+	// Abandon, if set, is called in place of a pause. It must cancel the run, or the batch's row at
+	// origin, which lets clean-up start.
+	Abandon func(origin string)
 	// Hurry, once closed, cancels clean-up steps too. It may be nil.
 	Hurry <-chan struct{}
 

@@ -29,7 +29,7 @@ func (f *frame) run(ctx context.Context) *Outcome {
 		}
 	}
 	if f.drain(); len(f.held) > 0 && f.x.Abandon != nil {
-		f.x.Abandon()
+		f.x.Abandon(f.origin)
 		f.drain()
 	}
 	return f.outcome()

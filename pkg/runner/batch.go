@@ -35,9 +35,13 @@ type batch struct {
 	source *source
 	supply supply
 	key    executor.Key
-	cancel context.CancelCauseFunc
-	masked sync.Once
-	bills  sync.Map // of a running row's id to its *bill
+	// interrupt is the run's context. cancel ends only that of the rows.
+	interrupt context.Context
+	cancel    context.CancelCauseFunc
+	broken    error // what kept rows from being printed
+	masked    sync.Once
+	bills     sync.Map // of a running row's id to its *bill
+	abandoned sync.Map // of a running row's path to what cancels it
 	// holding keeps further rows from starting. They are still gone through, to be printed.
 	holding atomic.Bool
 
@@ -71,6 +75,8 @@ func (r *Runner) openBatch(req *Request) (*batch, error) {
 		return nil, errors.New("--sample tries a batch on its first rows, so it needs --each")
 	case req.Each == "" || req.Workflow.Plan == nil || req.Workflow.Faults.Fatal():
 		return nil, nil
+	case req.source != nil:
+		return &batch{source: req.source}, nil
 	case req.Sample > 0 && req.NoRecord:
 		return nil, errors.New("--sample cannot go with --no-record: the batch could not go on from its sample")
 	case req.Each != "-" && req.Output != "" && sameFile(req.home.path(req.Each), req.home.path(req.Output)):
@@ -121,16 +127,16 @@ func (r *Runner) recallBatch(req *Request, state *resumed) error {
 	return nil
 }
 
-// RehearseBatch is Rehearse for a batch, whose rows it reads to their end. If they cannot be read,
-// or the workflow is not valid, there is no survey. The request then knows its columns.
-func (r *Runner) RehearseBatch(req *Request) (*Survey, error) {
+// Survey reads a request's rows to their end, for a Rehearse that follows. There is no survey if it
+// is no batch, or its workflow is not valid.
+func (r *Runner) Survey(req *Request) (*Survey, error) {
 	req.home = r.newHome(req.Workflow)
 	b, err := r.openBatch(req)
 	if err != nil {
 		return nil, err
 	}
 	if b == nil {
-		return nil, r.Rehearse(*req)
+		return nil, nil
 	}
 	if b.source.stream != nil {
 		defer context.AfterFunc(cmp.Or(r.Interrupt, context.Background()), b.source.close)()
@@ -159,21 +165,28 @@ func (b *batch) sinks(sinks []event.Sink) []event.Sink {
 
 // execute goes through every row, and returns the event that ends the run.
 func (b *batch) execute(ctx context.Context) event.Event {
+	b.interrupt = ctx
 	ctx, b.cancel = context.WithCancelCause(ctx)
 	defer b.cancel(nil)
 	for _, text := range b.source.Warnings {
 		b.run.warn(text)
 	}
+	if b.abandons() {
+		b.run.executor.Abandon = b.abandon
+	}
 	b.key = b.run.executor.Key(b.run.Workflow.Plan)
 	// The input is read on after --fail-fast, so that the record has every row.
-	reading, stopReading := context.WithCancelCause(b.run.interrupt)
+	reading, stopReading := context.WithCancelCause(b.interrupt)
 	defer stopReading(nil)
 	wait := b.stock(reading)
 	stop := b.reportProgress()
-	err := b.sweep(ctx, stopReading)
+	b.broken = b.sweep(ctx, stopReading)
 	wait()
 	stop()
-	return b.ending(ctx, err)
+	if b.run.resumed != nil {
+		b.run.resumed.past.rows.close()
+	}
+	return b.ending(ctx)
 }
 
 var errEnough = errors.New("no more rows are wanted")
@@ -285,15 +298,17 @@ func (b *batch) count(index int, end *event.Event) {
 
 var errFailFast = errors.New("another row failed, and --fail-fast is set")
 
-func (b *batch) ending(ctx context.Context, broken error) event.Event {
+func (b *batch) ending(ctx context.Context) event.Event {
 	t, end := &b.tally, event.Event{Type: event.RunFinished, Status: event.Failed}
 	total, _, cut := b.supply.state()
 	cancelled := context.Cause(ctx)
 	switch halt := b.run.steps.Models.Halted(); {
-	case broken != nil:
-		b.run.broken, end.Error = broken, broken.Error()
-	case b.run.interrupt.Err() != nil && (t.unfinished > 0 || cut != nil):
-		end.Status, end.Error = event.Cancelled, context.Cause(b.run.interrupt).Error()
+	case b.broken != nil:
+		end.Error = b.broken.Error()
+	case b.abandons():
+		end.Status, end.Error = event.Cancelled, errCancelled.Error()
+	case b.interrupt.Err() != nil && (t.unfinished > 0 || cut != nil):
+		end.Status, end.Error = event.Cancelled, context.Cause(b.interrupt).Error()
 	case cut != nil:
 		end.Error = cut.Error()
 	case t.failed > 0 && (halt != nil || cancelled != nil):

@@ -10,10 +10,12 @@ import (
 
 // bill is what the calls behind a row's result used, over all attempts. A step that had succeeded
 // and ran again counts once, so that trying three prompts on a sample does not triple its projection.
-type bill struct{ items []billItem }
+type bill struct {
+	items  []billItem // in order, so that the sum is the same each time
+	byPath map[string]int
+}
 
 type billItem struct {
-	path  string
 	usage event.Usage
 	done  bool
 }

@@ -41,6 +41,8 @@ type row struct {
 	path  string
 	start map[string]string // nil if the row cannot run, which Error explains
 	key   executor.Key
+	// waiting says that the last attempt left it paused.
+	waiting bool
 }
 
 // row settles one row, and returns its line. An error is the record's, not the row's.
@@ -76,11 +78,19 @@ func (b *batch) starts(ctx context.Context, r *row) bool {
 	if v := b.run.verdict(); v != nil && event.Within(v.path, r.path) {
 		return true
 	}
-	if b.run.Sample > 0 && r.index >= b.run.Sample {
-		b.sampled.Store(true)
-		return false
+	if b.abandons() {
+		return r.waiting
 	}
-	return !b.holding.Load()
+	return !b.holding.Load() && (b.run.Sample == 0 || r.index < b.run.Sample)
+}
+
+// abandons reports whether the batch is only being cleaned up after: the rows that wait are cancelled.
+func (b *batch) abandons() bool { return b.run.resumed != nil && b.run.resumed.abandon }
+
+func (b *batch) abandon(row string) {
+	if cancel, ok := b.abandoned.Load(row); ok {
+		cancel.(context.CancelCauseFunc)(errCancelled)
+	}
 }
 
 // ready works out a row's start variables and its key, or why it has none.
@@ -139,8 +149,11 @@ func (b *batch) recall(r *row) (*event.Event, error) {
 		return nil, err
 	}
 	e, err := state.past.event(b.run.env, last[0])
-	if err != nil || e.Path != r.path || !r.key.Holds(e.Hash, state.keep) || e.Status != event.Succeeded && (e.Status != event.Failed || !state.keep) {
+	if err != nil || e.Path != r.path {
 		return nil, err
+	}
+	if r.waiting = e.Status == event.Held; !r.key.Holds(e.Hash, state.keep) || e.Status != event.Succeeded && (e.Status != event.Failed || !state.keep) {
+		return nil, nil
 	}
 	e.Reused = true
 	return e, nil
@@ -170,10 +183,21 @@ func (b *batch) work(ctx context.Context, r *row) (*event.Event, error) {
 		return &event.Event{Type: event.StepFinished, Path: r.path, Status: event.Failed, Attempt: 1, Error: r.Error}, nil
 	}
 
+	if b.abandons() {
+		var cancel context.CancelCauseFunc
+		ctx, cancel = context.WithCancelCause(ctx)
+		b.abandoned.Store(r.path, cancel)
+		defer func() {
+			b.abandoned.Delete(r.path)
+			cancel(nil)
+		}()
+	}
 	b.bills.Store(r.ID, spent)
 	end := ending(run.executor.Run(ctx, start))
 	b.bills.Delete(r.ID)
-	run.steps.EndRow(r.path, end.Status == event.Succeeded)
+	if err := run.steps.EndRow(r.path, end.Status == event.Succeeded); err != nil {
+		run.warn("cannot delete the steps' folders: " + err.Error())
+	}
 
 	end.Type, end.Path, end.Attempt, end.Hash = event.StepFinished, r.path, 1, r.key.String()
 	end.DurationMS, end.Usage = time.Since(began).Milliseconds(), spent.total()

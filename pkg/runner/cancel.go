@@ -35,7 +35,7 @@ func (r *Runner) Cancel(ctx context.Context, req Resumption) (*Run, error) {
 		state.keep, state.abandon = true, true
 		switch p.status {
 		case event.Paused:
-			if p.rows == nil && p.saved.cleansUp() {
+			if p.saved.cleansUp() {
 				return nil
 			}
 		case event.Pending, store.Dead:

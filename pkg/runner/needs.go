@@ -48,9 +48,8 @@ func FindTrigger(w *workflow.Workflow, name string) (*workflow.Trigger, error) {
 	return nil, fmt.Errorf("no trigger is named %q; use one of %s", name, workflow.OneOf(names))
 }
 
-// missingVariables reports the variables that the run needs and is not given.
-func missingVariables(p *plan.Plan, entry plan.Entry, given map[string]string) error {
-	var faults []error
+// unmet returns the variables that a run needs and is not given.
+func unmet(p *plan.Plan, entry plan.Entry, given map[string]string) (needs []plan.Need) {
 	told := map[string]bool{}
 	for _, need := range p.Names.Needs {
 		n := need.Node
@@ -61,8 +60,20 @@ func missingVariables(p *plan.Plan, entry plan.Entry, given map[string]string) e
 			continue
 		}
 		told[need.Text] = true
-		faults = append(faults, fmt.Errorf("%s:%d: the variable %q has no value; give it with --var %s=VALUE",
-			p.Workflow.Source.Name, need.Pos.Line, need.Text, need.Text))
+		needs = append(needs, need)
+	}
+	return needs
+}
+
+// missingVariables reports what unmet finds. rows is nil but for a batch.
+func missingVariables(p *plan.Plan, entry plan.Entry, given map[string]string, rows *source) error {
+	var faults []error
+	for _, need := range unmet(p, entry, given) {
+		remedy := "give it with --var " + need.Text + "=VALUE"
+		if rows != nil {
+			remedy = rows.lack(need.Text)
+		}
+		faults = append(faults, fmt.Errorf("%s:%d: the variable %q has no value; %s", p.Workflow.Source.Name, need.Pos.Line, need.Text, remedy))
 	}
 	return errors.Join(faults...)
 }

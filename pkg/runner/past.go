@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -22,13 +23,14 @@ type past struct {
 	saved   *saved
 	started bool
 	status  event.Status
+	sampled bool // the latest attempt paused after its sample
 	seq     int64
 	spent   event.Usage
 	spentBy map[string]event.Usage // by top-level step
 	lost    []string               // warnings about values that did not survive
 
-	spans   []store.Span   // of the events that a resume builds on
-	rows    [][]store.Span // the same for a batch, by row
+	spans   []store.Span // of the events that a resume builds on
+	rows    *rowIndex    // the same for a batch, by row
 	masked  map[string]store.Span
 	gates   map[string]bool // asked and not decided; true if in the latest attempt
 	matches map[string]bool // the paths that --from may mean
@@ -44,24 +46,27 @@ func readPast(record *store.Run, from []string) (*past, error) {
 		case store.Settings:
 			settings = e
 		case event.RunStarted:
-			p.started, p.status = true, store.Dead
+			p.started, p.status, p.sampled = true, store.Dead, false
 		case event.RunFinished:
-			p.status = e.Status
+			p.status, p.sampled = e.Status, e.Paused != nil && e.Paused.Reason == event.ForSample
 		case event.ModelCall:
-			p.spend(e)
+			if p.spend(e); strings.HasPrefix(e.Path, "[") {
+				return p.keep(e, span)
+			}
 		case event.Warning:
 			if e.Name == store.Lost {
 				p.lost = append(p.lost, e.Text)
 			}
 		case event.StepStarted, event.StepFinished, event.Unhandled, event.CallFinished, event.ApprovalAsked, event.ApprovalDecided, event.Forget:
-			p.keep(e, span)
 			if slices.ContainsFunc(from, func(name string) bool { return event.Names(name, e.Path) }) {
 				p.matches[e.Path] = true
 			}
+			return p.keep(e, span)
 		}
 		return nil
 	})
-	if err != nil {
+	if err = cmp.Or(err, p.rows.seal()); err != nil {
+		p.rows.close()
 		return nil, err
 	}
 	p.saved, err = readSaved(record.ID, settings)
@@ -82,7 +87,7 @@ func (p *past) spend(e *event.Event) {
 	p.spentBy[top] = usage
 }
 
-func (p *past) keep(e *event.Event, span store.Span) {
+func (p *past) keep(e *event.Event, span store.Span) (err error) {
 	if needsSecrets(e) {
 		for _, field := range e.Secrets {
 			for _, mark := range field.Marks {
@@ -93,12 +98,14 @@ func (p *past) keep(e *event.Event, span store.Span) {
 	row, ok := rowOf(e.Path)
 	if !ok {
 		p.spans = append(p.spans, span)
-		return
+		return nil
 	}
-	for len(p.rows) <= row {
-		p.rows = append(p.rows, nil)
+	if p.rows == nil {
+		if p.rows, err = newRowIndex(p.record.Dir); err != nil {
+			return err
+		}
 	}
-	p.rows[row] = append(p.rows[row], span)
+	return p.rows.add(row, span)
 }
 
 // needsSecrets reports whether later steps may be given the event's texts.
@@ -173,24 +180,20 @@ func (p *past) event(env *environment, span store.Span) (*event.Event, error) {
 	return e, err
 }
 
-// fold reads events back as the executor's record. It also returns the last one about path.
-func (p *past) fold(env *environment, spans []store.Span, path string) (record *executor.Record, last *event.Event, err error) {
-	record = &executor.Record{}
+// fold reads events back as the executor's record. It also shows each to visit.
+func (p *past) fold(env *environment, spans []store.Span, visit func(*event.Event)) (*executor.Record, error) {
+	record := &executor.Record{}
 	for _, span := range spans {
 		e, err := p.event(env, span)
 		if err != nil {
-			return nil, nil, err
+			return nil, err
 		}
-		if e.Path == path {
-			last = e
-		} else if e.Type == event.Forget && e.Name != event.Inside {
-			last = nil
-		}
+		visit(e)
 		if err := record.Apply(e); err != nil {
-			return nil, nil, err
+			return nil, err
 		}
 	}
-	return record, last, nil
+	return record, nil
 }
 
 // redo returns the recorded paths that the words of --from name. A top-level step's name means that

@@ -49,7 +49,12 @@ func (r *Runner) assemble(req Request, spent event.Usage) (*Run, error) {
 		req.home = r.newHome(req.Workflow)
 	}
 	w := req.Workflow
-	if faults := w.FaultsGiven(req.Variables); w.Plan == nil || faults.Fatal() || req.Strict && len(faults) > 0 {
+	batch, err := r.openBatch(&req)
+	if err != nil {
+		return nil, err
+	}
+	given := req.Given()
+	if faults := w.FaultsGiven(given); w.Plan == nil || faults.Fatal() || req.Strict && len(faults) > 0 {
 		return nil, &Invalid{faults}
 	}
 	trigger, err := FindTrigger(w.Plan.Workflow, req.Trigger)
@@ -72,11 +77,15 @@ func (r *Runner) assemble(req Request, spent event.Usage) (*Run, error) {
 	if r.Slots == nil {
 		run.executor.Slots = make(executor.Slots, cmp.Or(req.Jobs, DefaultJobs))
 	}
-	run.start.Variables, err = run.steps.StartVariables(w.Plan.Workflow, req.Variables)
-	if err = errors.Join(err, missingVariables(w.Plan, run.start.Entry, req.Variables), claimSecrets(w.Plan, env), checkApprovals(w.Plan, req.Approve)); err != nil {
+	run.start.Variables, err = run.steps.StartVariables(w.Plan.Workflow, given)
+	if err = errors.Join(err, missingVariables(w.Plan, run.start.Entry, given, req.source), claimSecrets(w.Plan, env), checkApprovals(w.Plan, req.Approve)); err != nil {
 		return nil, err
 	}
-	return run, run.steps.Check(w.Plan, run.start.Variables)
+	if err = run.steps.Check(w.Plan, run.start.Variables); err == nil && batch != nil {
+		// Again with no values, so that the steps' fingerprints do not depend on which columns there are.
+		run.batch, batch.run, err = batch, run, run.steps.Check(w.Plan, nil)
+	}
+	return run, err
 }
 
 func (r *Runner) configure(req Request, env *environment, spent event.Usage) (c steps.Config, err error) {

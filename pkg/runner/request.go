@@ -18,6 +18,9 @@ type Settings struct {
 	Allow     []string          `json:"allow,omitempty"`
 	Approve   []string          `json:"approve,omitempty"` // gates that pass unasked, by name or path
 
+	Each   string `json:"each,omitempty"` // the rows of a batch; "-" is stdin
+	Sample int    `json:"sample,omitempty"`
+
 	Model     string   `json:"model,omitempty"`
 	Mock      bool     `json:"mock,omitempty"`
 	Replies   string   `json:"replies,omitempty"`
@@ -44,6 +47,9 @@ type Request struct {
 	// A resume has these before the run is assembled.
 	home        *home
 	environment *environment
+	keptRows    bool // a batch's rows come from its record
+
+	source *source // of a batch
 }
 
 // People are the ways to ask someone while a run goes on. Each is nil if there is no one to ask.

@@ -70,6 +70,11 @@ func (r *Runner) reopen(req Resumption, adjust func(*resumed) error) (run *Run, 
 	if state.past, err = readPast(record, req.From); err != nil {
 		return nil, err
 	}
+	defer func() {
+		if run == nil {
+			state.past.rows.close()
+		}
+	}()
 	if err := adjust(state); err != nil {
 		return nil, err
 	}
@@ -98,6 +103,9 @@ func (r *Runner) recall(req Resumption, state *resumed) (Request, error) {
 	h := r.revisit(saved.Home)
 	request := Request{People: req.People, home: h}
 	request.Settings, state.notes = saved.settings(r, h, req.Change)
+	if err := r.recallBatch(&request, state); err != nil {
+		return request, err
+	}
 	if h.away {
 		state.notes = append(state.notes, "working in "+h.Dir+", where the run started")
 	} else if h.moved != "" {
@@ -127,7 +135,7 @@ func (run *Run) remember(from []string) (err error) {
 	if err := state.past.checkSecrets(run.env); err != nil {
 		return err
 	}
-	if x.Record, _, err = state.past.fold(run.env, state.past.spans, ""); err != nil {
+	if x.Record, err = state.past.fold(run.env, state.past.spans, func(*event.Event) {}); err != nil {
 		return err
 	}
 	x.Record.Keep, x.Events.Seq, x.Moved = state.keep, state.past.seq, run.home.formerPaths(run.Variables, run.start.Variables)
@@ -160,13 +168,15 @@ func (run *Run) takeUp(cancel context.CancelCauseFunc) {
 	for i, path := range state.redo {
 		forget := event.Event{Type: event.Forget, Path: path}
 		x.Events.Emit(forget)
-		_ = x.Record.Apply(&forget) // the fold never fails
+		if run.batch == nil { // each row has a record of its own
+			_ = x.Record.Apply(&forget) // the fold never fails
+		}
 		if i < listedRedos {
 			x.Events.Emit(event.Event{Type: event.Notice, Path: path, Text: "running again: --from names it"})
 		}
 	}
 	if state.abandon {
-		x.Ask, x.Abandon = nil, func() { cancel(errCancelled) }
+		x.Ask, x.Abandon = nil, func(string) { cancel(errCancelled) }
 	}
 }
 

@@ -21,6 +21,7 @@ var errCancelled = errors.New("cancelled by request")
 type Run struct {
 	ID string
 	Request
+	Printer Printer // set it before Execute, if the run has Each
 
 	env      *environment
 	steps    *steps.Steps
@@ -28,6 +29,7 @@ type Run struct {
 	start    executor.Start
 	record   *store.Run // nil with NoRecord
 	dir      string
+	batch    *batch   // nil but for a batch
 	resumed  *resumed // nil in a new run
 }
 
@@ -44,6 +46,9 @@ func (run *Run) Execute(ctx context.Context, sinks ...event.Sink) error {
 		events.Sinks = append([]event.Sink{run.record.Append}, sinks...)
 		run.record.OnCancel(func() { cancel(errCancelled) })
 	}
+	if run.batch != nil {
+		events.Sinks = run.batch.sinks(events.Sinks)
+	}
 	run.steps.Begin(run.ID, run.dir)
 	run.executor.Dir = run.dir
 
@@ -55,19 +60,31 @@ func (run *Run) Execute(ctx context.Context, sinks ...event.Sink) error {
 	if run.resumed != nil {
 		run.takeUp(cancel)
 	}
-	end := ending(run.executor.Run(ctx, run.start))
+	end, broken := run.work(ctx)
 	run.checkVerdict()
 	run.tidy(&end)
 	end.DurationMS = time.Since(started).Milliseconds()
 	events.Emit(end)
 	if run.record == nil {
-		return events.Err()
+		return cmp.Or(events.Err(), broken)
 	}
-	return cmp.Or(events.Err(), run.record.Close())
+	return cmp.Or(events.Err(), run.record.Close(), broken)
+}
+
+// work returns the event that ends the run, and what kept a batch's rows from being printed.
+func (run *Run) work(ctx context.Context) (event.Event, error) {
+	if run.batch == nil {
+		return ending(run.executor.Run(ctx, run.start)), nil
+	}
+	end := run.batch.execute(ctx)
+	return end, run.batch.broken
 }
 
 // Close gives up a run that will not be executed. Its record stays, and can be resumed.
 func (run *Run) Close() error {
+	if run.resumed != nil {
+		run.resumed.past.rows.close()
+	}
 	if run.record == nil {
 		return run.steps.Procs.Close()
 	}
@@ -117,7 +134,7 @@ func (run *Run) tidy(end *event.Event) {
 func (run *Run) describe() *event.Run {
 	p := run.Workflow.Plan
 	described := &event.Run{ID: run.ID, Workflow: p.Workflow.Name, File: run.Workflow.Bundle.Name, Trigger: run.start.Entry.Trigger,
-		Mock: run.steps.Models.Mocked(), Resumed: run.resumed != nil && run.resumed.past.started, Steps: make([]event.Declared, len(p.Nodes))}
+		Batch: run.batch != nil, Mock: run.steps.Models.Mocked(), Resumed: run.resumed != nil && run.resumed.past.started, Steps: make([]event.Declared, len(p.Nodes))}
 	for i, n := range p.Nodes {
 		described.Steps[i] = declare(n)
 	}

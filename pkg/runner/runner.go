@@ -5,6 +5,8 @@
 package runner
 
 import (
+	"context"
+	"io"
 	"net/http"
 	"path/filepath"
 	"sync"
@@ -28,6 +30,9 @@ type Runner struct {
 	Slots executor.Slots
 	// Hurry, once closed, cuts short every grace period and clean-up step. It may be nil.
 	Hurry <-chan struct{}
+	// Stdin gives the rows of `--each -`. Interrupt, which may be nil, ends the wait for the first of them.
+	Stdin     io.Reader
+	Interrupt context.Context
 
 	models    llm.Pool
 	connect   sync.Once

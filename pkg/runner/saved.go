@@ -165,6 +165,7 @@ func (s *saved) workflow(env *environment, h *home, asItRan bool) (w *Workflow, 
 // settings returns the recorded flags under those that are given now. Variables holds only the latter.
 func (s *saved) settings(r *Runner, h *home, change func(*Settings)) (settings Settings, notes []string) {
 	settings = s.Settings
+	settings.Each, settings.Sample = "", 0 // see recallBatch
 	// A run is carried to another machine without its env file, and gets its secrets another way.
 	settings.EnvFiles = slices.DeleteFunc(settings.EnvFiles, func(file string) bool {
 		_, err := os.Stat(h.path(file))

@@ -16,14 +16,15 @@ import (
 
 // folders remembers the folders that a run has made.
 type folders struct {
-	mu   sync.Mutex
-	made map[string]bool // true for a workspace that goes when the run succeeds
+	mu sync.Mutex
+	// made is by owner: a batch's row, or "" for the run. True is a workspace that goes when its owner succeeds.
+	made map[string]map[string]bool
 }
 
-func (f *folders) make(dir string, temporary bool) error {
+func (f *folders) make(owner, dir string, temporary bool) error {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if _, ok := f.made[dir]; ok {
+	if _, ok := f.made[owner][dir]; ok {
 		return nil
 	}
 	_, err := os.Stat(dir)
@@ -32,22 +33,50 @@ func (f *folders) make(dir string, temporary bool) error {
 		return fmt.Errorf("cannot make a folder: %w", err)
 	}
 	if f.made == nil {
-		f.made = map[string]bool{}
+		f.made = map[string]map[string]bool{}
 	}
-	f.made[dir] = temporary && !existed
+	if f.made[owner] == nil {
+		f.made[owner] = map[string]bool{}
+	}
+	f.made[owner][dir] = temporary && !existed
 	return nil
 }
 
 // CleanUp deletes the workspaces of a run that has succeeded, where cleanup_on_completion asks for it.
 // It leaves any that holds another of the run's folders, such as output_dir.
-func (st *Steps) CleanUp() (err error) {
+func (st *Steps) CleanUp() error { return cleanUp(st.folders.made[""]) }
+
+// EndRow drops what is remembered of a batch's row. After one that succeeded it cleans up, and removes
+// its output folder if that is empty.
+func (st *Steps) EndRow(origin string, succeeded bool) error {
+	st.agents.runtime.EndRow(origin)
+	st.folders.mu.Lock()
+	made := st.folders.made[origin]
+	delete(st.folders.made, origin)
+	st.folders.mu.Unlock()
+	if !succeeded || made == nil {
+		return nil
+	}
+	_ = os.Remove(st.recordedOutput(origin)) // it fails for a folder that holds something
+	return cleanUp(made)
+}
+
+// owner returns the row that has dir to itself, or "".
+func (st *Steps) owner(s *executor.Scope, dir string) string {
+	if row := s.Origin(); row != "" && (dir == st.recordedOutput(row) || strings.Contains(dir, st.executionID(s))) {
+		return row
+	}
+	return ""
+}
+
+func cleanUp(made map[string]bool) (err error) {
 	holds := map[string]bool{}
-	for dir, temporary := range st.folders.made {
+	for dir, temporary := range made {
 		for ; !temporary && !holds[dir]; dir = filepath.Dir(dir) {
 			holds[dir] = true
 		}
 	}
-	for dir, temporary := range st.folders.made {
+	for dir, temporary := range made {
 		if temporary && !holds[dir] {
 			err = errors.Join(err, os.RemoveAll(dir))
 		}
@@ -62,13 +91,13 @@ func (st *Steps) workDir(s *executor.Scope) (string, error) {
 	}
 	isolation := s.Workflow().Isolation
 	dir := st.expand(s, isolation.WorkingDirPattern)
-	return dir, st.folders.make(dir, isolation.Cleanup)
+	return dir, st.folders.make(st.owner(s, dir), dir, isolation.Cleanup)
 }
 
 // outputDir is outputPath, made if it does not exist.
 func (st *Steps) outputDir(s *executor.Scope) (string, error) {
 	dir := st.outputPath(s)
-	return dir, st.folders.make(dir, false)
+	return dir, st.folders.make(st.owner(s, dir), dir, false)
 }
 
 // outputPath returns the folder that the steps of a run, or of a batch's row, share. It is in the
@@ -80,15 +109,23 @@ func (st *Steps) outputPath(s *executor.Scope) string {
 	if caller := s.Caller(); caller != nil {
 		return st.outputPath(caller)
 	}
-	return filepath.Join(st.RunDir, "output", strings.Trim(s.Origin(), "[]"))
+	return st.recordedOutput(s.Origin())
+}
+
+func (st *Steps) recordedOutput(origin string) string {
+	return filepath.Join(st.RunDir, "output", strings.Trim(origin, "[]"))
+}
+
+func (st *Steps) executionID(s *executor.Scope) string {
+	if row := strings.Trim(s.Origin(), "[]"); row != "" {
+		return st.RunID + "-" + row
+	}
+	return st.RunID
 }
 
 // expand fills in a pattern of directory_isolation.
 func (st *Steps) expand(s *executor.Scope, pattern string) string {
-	w, id := s.Workflow(), st.RunID
-	if row := strings.Trim(s.Origin(), "[]"); row != "" {
-		id += "-" + row
-	}
+	w, id := s.Workflow(), st.executionID(s)
 	return st.absolute(strings.NewReplacer("{base_dir}", w.Isolation.BaseDir, "{user_id}", "default", "{execution_id}", id,
 		"{step_name}", folderName(s.Place()), "{agent_name}", folderName(s.Node.Step.Agent.Text),
 		"{workflow_name}", folderName(w.Name)).Replace(pattern))

@@ -51,11 +51,7 @@ func (v *View) header(now time.Time, columns int) string {
 	elapsed := Duration(now.Sub(v.state.Started))
 	var facts string
 	if v.state.Run.Batch {
-		cost := ""
-		if v.state.Usage != (event.Usage{}) {
-			cost = Cost(v.state.Usage)
-		}
-		facts = join(", ", cmp.Or(m.count(), "0 done"), m.left(now), cost, m.rate(now), elapsed)
+		facts = join(", ", cmp.Or(m.count(), "0 done"), m.left(now), v.costSoFar(""), m.rate(now), elapsed)
 	} else {
 		m.Total = len(v.state.Steps)
 		m.Done, m.Failed = m.Total-v.tally[event.Pending]-v.tally[event.Running], v.tally[event.Failed]

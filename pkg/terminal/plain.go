@@ -57,13 +57,21 @@ func (v *View) narrate(e *event.Event, step *event.Step) {
 	case event.Progress:
 		if m := &v.running.find(e.Path).meter; e.Time.Sub(m.printed) >= progressPause || e.Done == e.Total && e.Total > 0 && !repeated(e.Path) && e.Path != "" {
 			m.printed = e.Time
-			say(join(", ", m.count(), m.rate(e.Time), m.left(e.Time)))
+			say(join(", ", m.count(), m.rate(e.Time), v.costSoFar(e.Path), m.left(e.Time)))
 		}
 	case event.StepFinished:
 		if text := v.ending(e, step); text != "" {
 			say(text)
 		}
 	}
+}
+
+// costSoFar returns the cost of a batch, and nothing for a loop or if no model was called.
+func (v *View) costSoFar(path string) string {
+	if path != "" || v.state.Usage == (event.Usage{}) {
+		return ""
+	}
+	return Cost(v.state.Usage)
 }
 
 // repeated reports whether a path is an item, or lies inside one.
@@ -77,6 +85,9 @@ func repeated(path string) bool {
 }
 
 func (v *View) ending(e *event.Event, step *event.Step) string {
+	if e.Cause != "" {
+		return "" // a batch's row, whose step has said why
+	}
 	if e.Status == event.Failed {
 		return "failed after " + milliseconds(e.DurationMS) + ": " + e.Error
 	}

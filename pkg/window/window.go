@@ -8,7 +8,7 @@ import (
 )
 
 // Map runs work on each item, at most limit at once, starting the next item as soon as any ends.
-// It passes the results to emit in input order, one call at a time.
+// It passes the results to emit in input order, one call at a time. With no emit it keeps none; see Queue.
 //
 // ahead bounds how many items may be started but not yet emitted, and with that the memory that
 // one slow item can pin; 0 is no bound. The first error of work or emit cancels the rest and is
@@ -31,7 +31,7 @@ func Map[In, Out any](ctx context.Context, items iter.Seq[In], limit, ahead int,
 		defer mu.Unlock()
 		defer changed.Signal()
 		running--
-		if err == nil {
+		if err == nil && emit != nil {
 			held[index] = out
 		}
 		for out, ok := held[next]; ok && err == nil && failure == nil; out, ok = held[next] {
