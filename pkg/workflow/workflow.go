@@ -143,7 +143,7 @@ type DirectoryIsolation struct {
 	Enabled            bool   `key:"enabled" default:"true" doc:"Set to false, the block does nothing"`
 	BaseDir            string `key:"base_dir" default:".workflow-runs" doc:"The value of {base_dir}"`
 	WorkingDirPattern  string `key:"working_dir_pattern" default:"{base_dir}/{user_id}/{execution_id}/{step_name}/workspace" doc:"A step's directory. May also use {agent_name} and {workflow_name}"`
-	OutputDirPattern   string `key:"output_dir_pattern" default:"{base_dir}/{user_id}/{execution_id}/output" doc:"The directory that steps share, as output_dir"`
+	OutputDirPattern   string `key:"output_dir_pattern" default:"{base_dir}/{user_id}/{execution_id}/output" doc:"The directory that steps share, as output_dir. Unless this or base_dir is set, that is a folder of the run's record"`
 	PersistencePattern string `key:"persistence_dir_pattern" default:"{base_dir}/{user_id}/{execution_id}/.snapshots" doc:"The value of persistence_storage_root"`
 	SharedCacheDir     string `key:"shared_cache_dir" default:".prompt_cache" doc:"The value of file_cache_storage"`
 	SharedHistoryDir   string `key:"shared_history_dir" default:".agent_history" doc:"The value of history_storage_root"`
