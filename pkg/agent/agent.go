@@ -85,7 +85,7 @@ func (r *Runtime) Agent(d *Definition, step Step, place Place) (*Agent, error) {
 	x := &expander{render: step.Render}
 	a.system, a.choose = x.text(d.SystemPrompt), x.text(d.toolChoice)
 	if language, ok := d.rest.Get("language"); ok && language.Text != "" {
-		a.system = paragraphs(a.system, "Reply in this language: "+x.data(language))
+		a.system = Paragraphs(a.system, "Reply in this language: "+x.data(language))
 	}
 	if dir := x.text(d.WorkingDir); dir != "" {
 		a.place.WorkDir = within(place.WorkDir, dir)
@@ -168,17 +168,19 @@ type Question struct {
 	// Key tells apart the questions of one step that share a Suffix, in the run's record.
 	Key string
 
-	// Schema, if set, makes the answer the JSON in the reply, which must fit it.
+	// Schema, if set, is shown to the model. The answer is the JSON in the reply, which must fit it.
 	Schema *jsoncheck.Schema
-	// Check, if set, then turns that into the answer, or says what is wrong, for the model to read.
+	// Check, if set, takes the place of that test. It turns the reply into the answer, or says what
+	// is wrong, for the model to read. It may be given a reply twice.
 	Check func(reply string) (string, error)
 	// AllowEmpty accepts an empty reply, unchecked.
 	AllowEmpty bool
 	// Mock is a reply that passes the checks, for --mock. With none, one is made from Schema.
 	Mock string
 
-	// NoTools withholds every tool but those in Tools.
-	NoTools bool
+	// Decision marks a question that is answered from its prompt, and alike each time: the tools and
+	// the temperature of a preset do not apply. Those that the file names do.
+	Decision bool
 	// Tools are for this question alone. They take no slot and are not recorded, so they may ask
 	// other agents (see CallKey), and they run again in a resume. See also Finish and Abort.
 	Tools []tools.Tool
@@ -187,6 +189,12 @@ type Question struct {
 	// Spend, if set, hears what each model call used, those of sub-agents and those taken from the
 	// record too, perhaps concurrently. Its error fails the question.
 	Spend func(event.Usage) error
+}
+
+// Unusable reports that the model answered each time, but never in a way that passed the checks.
+type Unusable struct {
+	error
+	Reply string // the last one
 }
 
 // Ask returns the agent's answer. A reply that fails the checks is asked for again, with the fault.

@@ -44,10 +44,19 @@ func CallKey(ctx context.Context) string {
 	return key
 }
 
+func (c *conversation) toolGroups() []string {
+	if c.q.Decision && !c.namedGroups {
+		return nil
+	}
+	return c.groups
+}
+
+func (c *conversation) has(group string) bool { return slices.Contains(c.toolGroups(), group) }
+
 func (c *conversation) setup() tools.Setup {
-	return tools.Setup{Agent: c.Name, Groups: c.groups, Named: c.namedGroups, Extra: c.Tools,
+	return tools.Setup{Agent: c.Name, Groups: c.toolGroups(), Named: c.namedGroups, Extra: c.Tools,
 		WorkDir: c.place.WorkDir, OutputDir: c.place.OutputDir, FileDir: c.place.FileDir,
-		Skills: c.Skills, DisableSkills: c.noSkills, Render: c.step.Render,
+		Skills: c.Skills, DisableSkills: c.noSkills || c.q.Decision && c.Skills == nil && !c.has("skill_tools"), Render: c.step.Render,
 		Warn: func(text string) { c.step.Emit(event.Event{Type: event.Warning, Text: text}) }}
 }
 
@@ -68,10 +77,9 @@ func (c *conversation) openTools(ctx context.Context, servers bool) (err error) 
 		}
 		return c.checkWorkDir()
 	}
-	switch {
-	case c.parent != nil:
+	if c.parent != nil {
 		c.set = c.parent.set
-	case !c.q.NoTools:
+	} else {
 		setup := c.setup()
 		if servers {
 			setup.Servers = c.MCPServers
@@ -98,12 +106,12 @@ func (c *conversation) closeTools() {
 func (c *conversation) offer() {
 	c.offered = slices.Clone(c.q.Tools)
 	if c.set != nil {
-		if c.Has(subAgentTool) && c.parent == nil {
+		if c.has(subAgentTool) && c.parent == nil {
 			c.offered = append(c.offered, tools.New(subAgentTool,
 				"Hand a self-contained task to a copy of yourself that has your tools but not this conversation, and get its answer.", c.delegate))
 		}
 		// With no other tool, a plain reply already ends the turn.
-		if c.Has(exitTool) && len(c.offered)+len(c.set.Tools) > 0 {
+		if c.has(exitTool) && len(c.offered)+len(c.set.Tools) > 0 {
 			c.offered = append(c.offered, tools.New(exitTool, "End your work and give the final answer. A reply with no tool call does the same.", exit))
 		}
 		own := len(c.offered)
@@ -127,7 +135,7 @@ type exitArgs struct {
 func exit(_ context.Context, args exitArgs) (string, error) { return "", Finish(args.Answer) }
 
 func (c *conversation) exits(call llm.ToolCall) bool {
-	return call.Name == exitTool && c.Has(exitTool) && c.rounds < c.limits.iterations
+	return call.Name == exitTool && c.has(exitTool) && c.rounds < c.limits.iterations
 }
 
 type taskArgs struct {
@@ -191,7 +199,7 @@ func (c *conversation) callTool(ctx context.Context, key, said string, call llm.
 	}
 	// The conversation's own tools may ask models, which take slots and are recorded themselves.
 	if c.set == nil || !slices.ContainsFunc(c.set.Tools, named) || slices.ContainsFunc(c.q.Tools, named) ||
-		(call.Name == exitTool || call.Name == subAgentTool) && c.Has(call.Name) {
+		(call.Name == exitTool || call.Name == subAgentTool) && c.has(call.Name) {
 		return c.runTool(ctx, tool, call)
 	}
 	return recorded(c.step, "tool"+key, said, func() (got outcome, err error) {
@@ -234,7 +242,7 @@ func (c *conversation) runTool(ctx context.Context, tool tools.Tool, call llm.To
 	e := event.Event{Type: event.ToolCall, Name: call.Name, Text: call.Arguments, Output: text, DurationMS: time.Since(began).Milliseconds()}
 	if got.finish, _ = errors.AsType[*finished](err); err != nil && got.finish == nil {
 		e.Error = err.Error()
-		got.Text, got.Failed = paragraphs("Error: "+e.Error, text), true
+		got.Text, got.Failed = Paragraphs("Error: "+e.Error, text), true
 	} else if text == "" {
 		got.Text = "(no output)" // some providers refuse an empty result
 	}

@@ -30,7 +30,7 @@ func (c *conversation) compress(ctx context.Context, key string) error {
 	var summaries []string
 	for chunk := range slices.Chunk(work, size) {
 		reply, err := c.once(key+".summary"+strconv.Itoa(len(summaries)+1), func() (llm.Reply, error) {
-			text := paragraphs("The task:", c.q.Prompt, "The work:", transcript(chunk))
+			text := Paragraphs("The task:", c.q.Prompt, "The work:", transcript(chunk))
 			reply, err := c.send(ctx, llm.Request{System: summaryPrompt, Messages: []llm.Message{{Role: llm.User, Text: text}}}, false)
 			if err == nil && reply.Text == "" {
 				err = errors.New("the summary is empty")
@@ -43,7 +43,7 @@ func (c *conversation) compress(ctx context.Context, key string) error {
 		summaries = append(summaries, reply.Text)
 	}
 	c.request.Messages = c.request.Messages[:c.opening:c.opening]
-	c.say(llm.Message{Role: llm.Assistant, Text: "A summary of my work so far:\n\n" + paragraphs(summaries...)},
+	c.say(llm.Message{Role: llm.Assistant, Text: "A summary of my work so far:\n\n" + Paragraphs(summaries...)},
 		llm.Message{Role: llm.User, Text: "Go on with the task."})
 	return nil
 }

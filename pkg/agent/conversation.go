@@ -111,7 +111,7 @@ func (c *conversation) instructions() string {
 	if c.q.Schema != nil {
 		format = "Your final reply must be only JSON that fits this JSON Schema:\n" + c.q.Schema.JSON
 	}
-	return paragraphs(c.system, c.q.Instructions, format)
+	return Paragraphs(c.system, c.q.Instructions, format)
 }
 
 // systemPrompt returns what every item of a list shares, and what differs.
@@ -119,11 +119,12 @@ func (c *conversation) systemPrompt() (system, situation string) {
 	if c.set == nil || len(c.set.Tools) == 0 {
 		return c.instructions(), ""
 	}
-	return paragraphs(c.instructions(), c.set.Prompt, "Your last reply is the result of this task, and no one is there to answer questions."),
+	return Paragraphs(c.instructions(), c.set.Prompt, "Your last reply is the result of this task, and no one is there to answer questions."),
 		fmt.Sprintf("Today is %s.\nWorking directory: %s\nOutput directory: %s", time.Now().Format(time.DateOnly), c.place.WorkDir, c.place.OutputDir)
 }
 
-func paragraphs(texts ...string) string {
+// Paragraphs joins the texts that are not empty, with a blank line between.
+func Paragraphs(texts ...string) string {
 	var b strings.Builder
 	for _, text := range texts {
 		if text != "" && b.Len() > 0 {
@@ -141,22 +142,21 @@ func (c *conversation) check(reply string) (answer string, err error) {
 		}
 		return "", errors.New("it is empty")
 	}
-	answer = reply
-	if c.q.Schema != nil {
-		answer, err = c.q.Schema.Extract(answer)
+	switch {
+	case c.q.Check != nil:
+		return c.q.Check(reply)
+	case c.q.Schema != nil:
+		return c.q.Schema.Extract(reply)
 	}
-	if err == nil && c.q.Check != nil {
-		answer, err = c.q.Check(answer)
-	}
-	return answer, err
+	return reply, nil
 }
 
 func (c *conversation) unusable(fault error, reply string) error {
 	err := fmt.Errorf("the agent %s gave no usable reply in %d tries: %w", c.Name, answerTries, fault)
-	if reply == "" {
-		return err
+	if reply != "" {
+		err = fmt.Errorf("%w; the last began %.120q", err, c.rt.Host.Secrets.Masked(reply)) // a cut would hide a secret from later masking
 	}
-	return fmt.Errorf("%w; the last began %.120q", err, c.rt.Host.Secrets.Masked(reply)) // a cut would hide a secret from later masking
+	return &Unusable{err, reply}
 }
 
 // deadEnd returns an error if the conversation cannot go on from a reply.
@@ -265,6 +265,9 @@ func (c *conversation) complete(ctx context.Context) (llm.Reply, error) {
 
 func (c *conversation) send(ctx context.Context, req llm.Request, shown bool) (reply llm.Reply, err error) {
 	req.MaxTokens, req.Temperature, req.SoftTemperature = c.limits.maxTokens, c.limits.temperature, c.softTemperature
+	if c.q.Decision && c.softTemperature {
+		req.Temperature = new(0.0)
+	}
 	listener := llm.Listener{Emit: c.step.Emit}
 	if shown {
 		listener.Text = c.step.Deltas()

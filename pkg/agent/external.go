@@ -31,10 +31,7 @@ func (c *conversation) handOver(ctx context.Context, system string, messages []l
 			c.step.Emit(event.Event{Type: event.ToolCall, Name: name, Text: arguments})
 		}}
 	if last > 0 {
-		request.Prompt = paragraphs("The conversation so far:", transcript(messages[:last]), "Now answer this:", request.Prompt)
-	}
-	if c.q.NoTools {
-		request.Setup.Groups = nil
+		request.Prompt = Paragraphs("The conversation so far:", transcript(messages[:last]), "Now answer this:", request.Prompt)
 	}
 	program := strings.TrimSuffix(c.Type.Text, "_agent")
 	err = c.work(ctx, func(ctx context.Context) error {

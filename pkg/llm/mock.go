@@ -39,8 +39,11 @@ func (c *Client) Mock(cue Cue) (Message, error) {
 		root := gjson.ParseBytes(cue.Schema)
 		text = sampler{root: root}.value(root, 0, 0)
 	}
-	return Message{Role: Assistant, Text: cmp.Or(text, "[mock reply from "+cue.Agent+" for "+cue.Path+cue.Suffix+"]")}, nil
+	return Message{Role: Assistant, Text: cmp.Or(text, MockText(cue.Agent, cue.Path+cue.Suffix))}, nil
 }
+
+// MockText is the made-up answer to a question that any text fits.
+func MockText(agent, path string) string { return "[mock reply from " + agent + " for " + path + "]" }
 
 // sampler makes up JSON that fits a schema.
 type sampler struct{ root gjson.Result }
@@ -207,12 +210,35 @@ func sampleText(keys map[string]gjson.Result, variant int) string {
 	return text
 }
 
+// Capturing returns a text for a mock answer in which the pattern's first group, or with none all
+// of it, is value. Whether value can stand there is for the caller to test.
+func Capturing(pattern, value string) string {
+	re, err := syntax.Parse(pattern, syntax.Perl)
+	if err != nil || re.MaxCap() == 0 {
+		return value
+	}
+	var fill func(*syntax.Regexp)
+	fill = func(re *syntax.Regexp) {
+		if re.Op == syntax.OpCapture && re.Cap == 1 {
+			*re = syntax.Regexp{Op: syntax.OpLiteral, Rune: []rune(value)}
+		}
+		for _, part := range re.Sub {
+			fill(part)
+		}
+	}
+	fill(re)
+	return matching(re, 1)
+}
+
 // matching returns a text that the pattern matches, with each open repeat taken n times.
 func matching(re *syntax.Regexp, n int) string {
 	switch re.Op {
 	case syntax.OpLiteral:
 		return string(re.Rune)
 	case syntax.OpCharClass:
+		if slices.Equal(re.Rune, []rune("\t\n\f\r  ")) { // \s
+			return " "
+		}
 		for span := range slices.Chunk(re.Rune, 2) {
 			if span[1] >= '0' {
 				return string(max(span[0], '0'))

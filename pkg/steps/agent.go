@@ -13,22 +13,28 @@ import (
 
 // runAgent sends the step's input to its agent. The output is the last reply.
 func (st *Steps) runAgent(ctx context.Context, s *executor.Scope) (string, error) {
-	step := s.Node.Step
 	prompt, err := promptOf(s)
 	if err != nil {
 		return "", err
 	}
-	if s.Input(prompt); strings.TrimSpace(prompt) == "" {
-		s.Warn("the input is empty once its references are filled in")
+	s.Input(prompt)
+	warnIfBlank(s, prompt)
+	q, err := st.forOutput(s, prompt)
+	if err != nil {
+		return "", err
 	}
-	q := agent.Question{Prompt: prompt, Session: true}
-	if step.Structured != nil {
-		if q.Schema, err = st.schema(step.Structured); err != nil {
-			return "", err
-		}
-		q.AllowEmpty = !step.Structured.FailOnEmpty
+	q.Session = true
+	return st.ask(ctx, s, s.Node.Step.Agent.Text, q)
+}
+
+// forOutput returns the question whose answer is the step's output, which structured_output may shape.
+func (st *Steps) forOutput(s *executor.Scope, prompt string) (q agent.Question, err error) {
+	q.Prompt = prompt
+	if structured := s.Node.Step.Structured; structured != nil {
+		q.Schema, err = st.compiled(structured.JSON)
+		q.AllowEmpty = !structured.FailOnEmpty
 	}
-	return st.ask(ctx, s, step.Agent.Text, q)
+	return q, err
 }
 
 // promptOf returns the rendered input. Each of parallel.tasks is a prompt itself, unless the input has a place for it.

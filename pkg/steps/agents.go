@@ -158,9 +158,11 @@ func (st *Steps) checkAgents(n *plan.Node, variables map[string]string) error {
 		}
 	}
 	_, _ = fmt.Fprint(&b, st.Models.Mocked(), st.agents.scripted) // a builder takes every write
-	st.agents.fingerprints[n.Step] = fmt.Sprintf("%x", sha256.Sum256([]byte(b.String())))
+	st.agents.fingerprints[n.Step] = fingerprint(b.String())
 	return nil
 }
+
+func fingerprint(text string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(text))) }
 
 // renderEarly expands what is known before the run: the environment, and start values that no step changes.
 func (st *Steps) renderEarly(n *plan.Node, variables map[string]string) agent.Render {

@@ -47,7 +47,7 @@ type Steps struct {
 	scripts   scripts
 	agents    agents
 	functions sync.Map // of *plan.Node to *function.Function
-	schemas   sync.Map // of *workflow.StructuredOutput to *jsoncheck.Schema
+	schemas   sync.Map // of a schema's text to *jsoncheck.Schema
 }
 
 // New returns the steps of a run that has not begun.
@@ -75,6 +75,12 @@ func kindOf(step *workflow.Step) kind {
 	switch step.Kind.(type) {
 	case *workflow.Prompt:
 		return kind{run: (*Steps).runAgent}
+	case *workflow.Classifier:
+		return kind{run: (*Steps).runClassifier}
+	case *workflow.Router:
+		return kind{run: (*Steps).runRouter}
+	case *workflow.Evaluator:
+		return kind{run: (*Steps).runEvaluator}
 	case *workflow.Code:
 		return kind{run: (*Steps).runCode, check: (*Steps).checkCode, fingerprint: (*Steps).codeFingerprint}
 	case *workflow.Function:
@@ -106,11 +112,6 @@ func (st *Steps) Run(ctx context.Context, s *executor.Scope) (string, error) {
 		return st.structure(s, output)
 	}
 	return output, err
-}
-
-// Judge implements executor.Steps.
-func (st *Steps) Judge(context.Context, *executor.Scope, string) (string, error) {
-	return "", errors.New("evaluate_agent cannot be run")
 }
 
 // Fingerprint implements executor.Steps.

@@ -12,13 +12,13 @@ import (
 	"braidrun/pkg/workflow"
 )
 
-func (st *Steps) schema(structured *workflow.StructuredOutput) (*jsoncheck.Schema, error) {
-	if known, ok := st.schemas.Load(structured); ok {
+func (st *Steps) compiled(text string) (*jsoncheck.Schema, error) {
+	if known, ok := st.schemas.Load(text); ok {
 		return known.(*jsoncheck.Schema), nil
 	}
-	schema, err := jsoncheck.Compile(structured.JSON)
+	schema, err := jsoncheck.Compile(text)
 	if err == nil {
-		st.schemas.Store(structured, schema)
+		st.schemas.Store(text, schema)
 	}
 	return schema, err
 }
@@ -32,7 +32,7 @@ func (st *Steps) structure(s *executor.Scope, output string) (string, error) {
 		}
 		return "", nil
 	}
-	schema, err := st.schema(structured)
+	schema, err := st.compiled(structured.JSON)
 	if err != nil {
 		return output, err
 	}
