@@ -6,6 +6,7 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -162,6 +163,9 @@ type Question struct {
 	Prompt string
 	// Instructions follow the agent's own system prompt.
 	Instructions string
+	// Path, if set, stands for the step's path in a replies file. Fallback is a path whose replies
+	// serve, with no Suffix, if the file has none under that.
+	Path, Fallback string
 	// Suffix follows the step's name in a replies file, such as ":evaluate". Questions of one step
 	// that are asked at the same time need different ones.
 	Suffix string
@@ -184,6 +188,8 @@ type Question struct {
 	// Tools are for this question alone. They take no slot and are not recorded, so they may ask
 	// other agents (see CallKey), and they run again in a resume. See also Finish and Abort.
 	Tools []tools.Tool
+	// InOrder runs the tool calls of a reply one after another, whatever the agent's strategy.
+	InOrder bool
 	// Session lets the agent's session_id_strategy apply.
 	Session bool
 	// Spend, if set, hears what each model call used, those of sub-agents and those taken from the
@@ -199,7 +205,8 @@ type Unusable struct {
 
 // Ask returns the agent's answer. A reply that fails the checks is asked for again, with the fault.
 func (a *Agent) Ask(ctx context.Context, q Question) (string, error) {
-	c := &conversation{Agent: a, q: q, parallel: runsAtOnce(a.Strategy)}
+	q.Path = cmp.Or(q.Path, a.place.Path)
+	c := &conversation{Agent: a, q: q, parallel: runsAtOnce(a.Strategy) && !q.InOrder}
 	var history *thread
 	if q.Session {
 		var err error

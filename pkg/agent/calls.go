@@ -75,6 +75,9 @@ func (c *conversation) openTools(ctx context.Context, servers bool) (err error) 
 		if len(c.q.Tools) > 0 {
 			return fmt.Errorf("the agent %s is a %s, which cannot be given this step's tools; use an agent with a model", c.Name, c.Type.Text)
 		}
+		for _, tool := range c.Tools {
+			c.notice(fmt.Sprintf("the agent %s is a %s, which cannot be given the tool %s", c.Name, c.Type.Text, tool.Name))
+		}
 		return c.checkWorkDir()
 	}
 	if c.parent != nil {
@@ -147,7 +150,7 @@ func (c *conversation) delegate(ctx context.Context, args taskArgs) (string, err
 	over(&strategy, c.SubAgentStrategy)
 	call := strings.TrimPrefix(CallKey(ctx), c.q.Suffix+c.q.Key+":")
 	child := &conversation{Agent: c.Agent, parent: c, parallel: runsAtOnce(strategy),
-		q: Question{Prompt: args.Task, Suffix: c.q.Suffix + ":" + subAgentTool + "." + call, Key: c.q.Key, Spend: c.q.Spend}}
+		q: Question{Prompt: args.Task, Path: c.q.Path, Suffix: c.q.Suffix + ":" + subAgentTool + "." + call, Key: c.q.Key, Spend: c.q.Spend}}
 	answer, err := child.run(ctx, nil)
 	if err != nil {
 		return "", Abort(fmt.Errorf("a sub-agent: %w", err))

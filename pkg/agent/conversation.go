@@ -205,7 +205,7 @@ func (c *conversation) next(ctx context.Context, key string) (llm.Reply, error) 
 
 func (c *conversation) record(reply llm.Reply) {
 	if c.rt.Recorder != nil && !reply.Unfinished {
-		c.rt.Recorder.Add(c.place.Path+c.q.Suffix, reply.Message)
+		c.rt.Recorder.Add(c.q.Path+c.q.Suffix, reply.Message)
 	}
 }
 
@@ -238,7 +238,7 @@ func recorded[T any](step Step, key, inputs string, fn func() (T, error)) (value
 }
 
 func (c *conversation) mock() (llm.Message, error) {
-	cue := llm.Cue{Path: c.place.Path, Suffix: c.q.Suffix, Agent: c.Name, Fitting: c.q.Mock}
+	cue := llm.Cue{Path: c.q.Path, Fallback: c.q.Fallback, Suffix: c.q.Suffix, Agent: c.Name, Fitting: c.q.Mock}
 	if c.q.Schema != nil {
 		cue.Schema = json.RawMessage(c.q.Schema.JSON)
 	}

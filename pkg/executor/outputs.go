@@ -52,6 +52,9 @@ func (s *Scope) ending(n *plan.Node) *result {
 	return &result{status: event.Running}
 }
 
+// Succeeded reports whether a step has ended well.
+func (s *Scope) Succeeded(n *plan.Node) bool { return s.ending(n).status == event.Succeeded }
+
 // Ancestors returns every step that is sure to have ended before this one, in the plan's order,
 // those of enclosing steps first.
 func (s *Scope) Ancestors() []*plan.Node {

@@ -129,6 +129,17 @@ func (s *Scope) Round(ctx context.Context, index int, locals map[string]string, 
 	return r.output, r.err
 }
 
+// Turn runs a piece of a kind's work under a name of its own, which views show below the step. Turns
+// may run at once, and what one sets is dropped. A resume enters each again, and reuses what it has
+// recorded with Once.
+func (s *Scope) Turn(ctx context.Context, name string, work Part) (string, error) {
+	turn := &Scope{Node: s.Node, Path: event.Child(s.Path, name), frame: s.frame, parent: s, place: s.Place(), key: s.key, upstream: s.upstream}
+	r := &result{}
+	turn.begin()
+	turn.conclude(ctx, r, func(ctx context.Context) (string, error) { return work(ctx, turn) })
+	return r.output, r.err
+}
+
 // With returns a scope for reading only, which also sees the locals of a round that is yet to start.
 func (s *Scope) With(locals map[string]string) *Scope {
 	return &Scope{Node: s.Node, Path: s.Path, frame: s.frame, parent: s, place: s.Place(), locals: locals}

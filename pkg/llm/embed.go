@@ -2,6 +2,7 @@ package llm
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -13,8 +14,17 @@ import (
 // embedBatch is the most texts in one request.
 const embedBatch = 64
 
+// ResolveEmbedding is Resolve for an embedding model, which --model does not replace.
+func (c *Client) ResolveEmbedding(named Named) (Model, error) {
+	m, err := c.Resolve(named, nil)
+	if errors.Is(err, errNoKey) {
+		err = fmt.Errorf("no key for %s: set %s, or remove embedding_model and embedding_provider to search by keywords", m, m.Provider.KeyVars[0])
+	}
+	return m, err
+}
+
 // Embed returns a vector for each text, paced, retried and counted like any call. m comes from
-// Resolve, and its provider must speak the Chat wire.
+// ResolveEmbedding, and its provider must speak the Chat wire.
 func (c *Client) Embed(ctx context.Context, m Model, texts []string, l Listener) ([][]float32, error) {
 	all := make([][]float32, 0, len(texts))
 	for batch := range slices.Chunk(texts, embedBatch) {

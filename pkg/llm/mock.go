@@ -20,7 +20,9 @@ import (
 type Cue struct {
 	// Path is the step's, and Suffix what follows it in a replies file, such as ":evaluate".
 	Path, Suffix string
-	Agent        string
+	// Fallback, if set, is a path whose replies serve if the file has none under those.
+	Fallback string
+	Agent    string
 	// Fitting is an answer that the asker will accept. With none, the answer fits Schema, if there is one.
 	Fitting string
 	Schema  json.RawMessage
@@ -30,7 +32,11 @@ type Cue struct {
 // depends on the cue alone.
 func (c *Client) Mock(cue Cue) (Message, error) {
 	if r := c.options.Replies; r != nil {
-		if n := r.next(cue.Path, cue.Suffix); n != nil {
+		n := r.next(cue.Path, cue.Suffix)
+		if n == nil && cue.Fallback != "" {
+			n = r.next(cue.Fallback, "")
+		}
+		if n != nil {
 			return scripted(n)
 		}
 	}

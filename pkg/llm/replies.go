@@ -85,15 +85,14 @@ func checkReply(n *yaml.Node) error {
 	return nil
 }
 
-// Check reports a name in the file that is not among names, which would otherwise be ignored. A
-// name may go on with a suffix that starts with ":".
+// Check reports a name in the file that is not among names, which would otherwise be ignored.
+// names holds steps, and steps with a suffix that starts with ":". Any may go on with a sub-agent's.
 func (r *Replies) Check(names []string) error {
 	for _, key := range r.keys {
-		unknown := ""
-		for end := len(key.Value); end >= 0; end = strings.LastIndex(key.Value[:end], ":") {
-			if unknown = unknownIn(key.Value[:end], names); unknown == "" {
-				break
-			}
+		path, _, _ := strings.Cut(key.Value, ":sub_agent.")
+		unknown := unknownIn(path, "", names)
+		for end := strings.LastIndex(path, ":"); end > 0 && unknown != ""; end = strings.LastIndex(path[:end], ":") {
+			unknown = unknownIn(path[:end], path[end:], names)
 		}
 		if unknown == "" {
 			continue
@@ -107,13 +106,14 @@ func (r *Replies) Check(names []string) error {
 	return nil
 }
 
-// unknownIn returns the first part of a path that is not among names.
-func unknownIn(path string, names []string) string {
+// unknownIn returns the first part of a path that is not among names. suffix belongs to the last.
+func unknownIn(path, suffix string, names []string) string {
 	parts, _ := splitPath(path)
 	if len(parts) == 0 {
 		return cmp.Or(path, " ")
 	}
-	if i := slices.IndexFunc(parts, func(part string) bool { return !slices.Contains(names, part) }); i >= 0 && !slices.Contains(names, path) {
+	parts[len(parts)-1] += suffix
+	if i := slices.IndexFunc(parts, func(part string) bool { return !slices.Contains(names, part) }); i >= 0 && !slices.Contains(names, path+suffix) {
 		return parts[i]
 	}
 	return ""

@@ -94,7 +94,9 @@ func (b *builder) checkSettings(s *workflow.Settings) {
 func (b *builder) checkGroups(groups []workflow.Name) {
 	builtIn := strings.Fields("exit file_system shell web git code_execution skill_tools sub_agent rag_tools")
 	for _, group := range groups {
-		if !slices.Contains(builtIn, group.Text) {
+		if group.Text == "rag_tools" && b.isTop && !b.w.Searchable() {
+			b.r.Warnf(group.Pos, diag.NoEffect, "there is no knowledge base for rag_tools to search").Fix("add knowledge_base at the top of the file")
+		} else if !slices.Contains(builtIn, group.Text) {
 			b.r.Warnf(group.Pos, diag.NoEffect, "the tool group %q is not built in, so the agent does not get it", group.Text).
 				Fix("add a server with such tools under mcp_servers").Suggest(group.Text, builtIn)
 		}

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 
@@ -49,11 +50,35 @@ func (st *Steps) askAgent(ctx context.Context, s *executor.Scope, name string, d
 	if err != nil {
 		return "", err
 	}
-	answer, err := bound.Ask(ctx, q)
-	if _, halted := errors.AsType[*llm.Halt](err); halted {
-		err = &executor.Permanent{Err: err}
+	if bases := basesOf(s); bases.serve(definition) {
+		bound.Tools = append(bound.Tools, st.searchTool(s, bases))
 	}
-	return answer, err
+	answer, err := bound.Ask(ctx, q)
+	return answer, finalIfHalted(err)
+}
+
+// finalIfHalted spares a provider that has turned the run away the step's retries.
+func finalIfHalted(err error) error {
+	if _, halted := errors.AsType[*llm.Halt](err); halted {
+		return &executor.Permanent{Err: err}
+	}
+	return err
+}
+
+// turn is a call on one of the several agents of a step.
+type turn struct {
+	agent  string
+	number int // among the step's turns, from 0
+	own    int // among this agent's
+}
+
+// takeTurn shows the question below the step, as STEP/1.AGENT. A replies file knows it as STEP:AGENT.
+func (st *Steps) takeTurn(ctx context.Context, s *executor.Scope, t turn, q agent.Question) (string, error) {
+	q.Path, q.Suffix = event.Item(s.Path, t.own), ":"+t.agent
+	return s.Turn(ctx, strconv.Itoa(t.number+1)+"."+t.agent, func(ctx context.Context, part *executor.Scope) (string, error) {
+		part.Input(q.Prompt)
+		return st.ask(ctx, part, t.agent, q)
+	})
 }
 
 func (st *Steps) define(w *workflow.Workflow, name string, declared *workflow.Agent) *agent.Definition {
@@ -125,8 +150,28 @@ func (st *Steps) checkReplies(p *plan.Plan) error {
 		if len(n.Uses.Agents)+len(n.Uses.Inline)+len(n.Bodies) > 0 || n.Child != nil {
 			names = append(names, n.Name)
 		}
+		for _, suffix := range replySuffixes(n.Step) {
+			names = append(names, n.Name+suffix)
+		}
 	})
 	return st.Replies.Check(names)
+}
+
+// replySuffixes returns what may follow a step's name in a replies file.
+func replySuffixes(step *workflow.Step) (suffixes []string) {
+	var participants []workflow.Name
+	if chat := step.GroupChat; chat != nil {
+		participants, suffixes = chat.Participants, []string{summarySuffix}
+	} else if team := step.AgentBased; team != nil {
+		participants = team.Participants
+	}
+	for _, name := range participants {
+		suffixes = append(suffixes, ":"+name.Text)
+	}
+	if step.Repeat != nil && !step.Repeat.EvaluateAgent.Blank() {
+		suffixes = append(suffixes, workflow.VerdictSuffix)
+	}
+	return suffixes
 }
 
 // checkAgents reports an agent of the step that could not be called, and notes the step's

@@ -129,7 +129,7 @@ func inWord(r rune) bool {
 
 // denies reports whether a text in lower case holds a negation or a doubt, which may turn a name around.
 func denies(text string) bool {
-	negations := strings.Fields("not no non none never neither nor cannot hardly barely unlikely unsure unable without than far less anything " +
+	negations := strings.Fields("not no false non none never neither nor cannot hardly barely unlikely unsure unable without than far less anything " +
 		"nicht kein keine pas nunca não niet не нет")
 	return strings.ContainsAny(text, "?？不非没沒無无未否") || strings.Contains(text, "n't") || strings.Contains(text, "n’t") ||
 		strings.Contains(text, "ない") || strings.Contains(text, "ません") ||

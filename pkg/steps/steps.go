@@ -46,6 +46,7 @@ type Steps struct {
 	folders   folders
 	scripts   scripts
 	agents    agents
+	searches  searches
 	functions sync.Map // of *plan.Node to *function.Function
 	schemas   sync.Map // of a schema's text to *jsoncheck.Schema
 }
@@ -81,6 +82,12 @@ func kindOf(step *workflow.Step) kind {
 		return kind{run: (*Steps).runRouter}
 	case *workflow.Evaluator:
 		return kind{run: (*Steps).runEvaluator}
+	case *workflow.GroupChat:
+		return kind{run: (*Steps).runGroupChat}
+	case *workflow.AgentBased:
+		return kind{run: (*Steps).runAgentBased}
+	case *workflow.Knowledge:
+		return kind{run: (*Steps).runKnowledge}
 	case *workflow.Code:
 		return kind{run: (*Steps).runCode, check: (*Steps).checkCode, fingerprint: (*Steps).codeFingerprint}
 	case *workflow.Function:
@@ -127,16 +134,20 @@ func (st *Steps) Fingerprint(n *plan.Node) string {
 func (st *Steps) Check(p *plan.Plan, variables map[string]string) error {
 	faults := []error{st.checkReplies(p)}
 	var causes []string
+	report := func(n *plan.Node, err error) {
+		if err != nil && len(causes) < maxFaults && !slices.Contains(causes, err.Error()) {
+			causes = append(causes, err.Error())
+			faults = append(faults, fmt.Errorf("%s:%d: step %s: %w", n.Plan.Workflow.Source.Name, n.Step.Name.Pos.Line, n.Name, err))
+		}
+	}
 	p.Walk(func(n *plan.Node) {
 		known := variables
 		if n.Plan.Workflow != p.Workflow {
 			known = nil // a child's come from its caller
 		}
-		if err := cmp.Or(st.checkStep(n), st.checkAgents(n, known)); err != nil && len(causes) < maxFaults && !slices.Contains(causes, err.Error()) {
-			causes = append(causes, err.Error())
-			faults = append(faults, fmt.Errorf("%s:%d: step %s: %w", n.Plan.Workflow.Source.Name, n.Step.Name.Pos.Line, n.Name, err))
-		}
+		report(n, cmp.Or(st.checkStep(n), st.checkAgents(n, known)))
 	})
+	st.checkSearches(p, report)
 	return errors.Join(faults...)
 }
 

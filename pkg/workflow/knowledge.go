@@ -53,5 +53,8 @@ func (k *KnowledgeBase) Check(r diag.Reporter) {
 	}
 }
 
+// Embeds reports whether searches go by embeddings, and not by keywords.
+func (k *KnowledgeBase) Embeds() bool { return k.EmbeddingModel != "" || k.Has("embedding_provider") }
+
 // Searchable reports whether the workflow has a knowledge base that is on.
 func (w *Workflow) Searchable() bool { return w.KnowledgeBase != nil && w.KnowledgeBase.Enabled }
