@@ -46,12 +46,12 @@ func TestFaultsOfARepliesFileAreNamed(t *testing.T) {
 	for text, want := range map[string]string{
 		"": "is empty", "```yaml": "not valid YAML", "- a": "expected a mapping", "draft: []": "is empty", "draft: !eror x": "unknown tag", "draft: !tools [x]": "takes a list",
 		"draft: a\ndraft: b": "already defined", "draft: &a [*a]": "itself", "\ndrafts: x": `:2: "drafts" matches no step that calls a model; did you mean "draft"?`,
-		"'drat[1]:evaluate': x": `"drat"`, "'': x": "matches no step",
+		"'drat[1]:evaluate': x": `"drat:evaluate"`, "'draft:judge': x": `"draft:judge"`, "'': x": "matches no step",
 		"draft: x\n'draft[1]:evaluate': x\n'[3]/draft': x": "",
 	} {
 		replies, err := loaded(t, text)
 		if err == nil {
-			err = replies.Check([]string{"draft"})
+			err = replies.Check([]string{"draft", "draft:evaluate"})
 		}
 		if want == "" {
 			equal(t, err, nil)
