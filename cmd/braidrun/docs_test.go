@@ -3,10 +3,13 @@ package main
 import (
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
+
+	"braidrun/pkg/llm/llmtest"
 )
 
 // TestDocsExamples validates each YAML block of the manual that starts with "# flow.yaml", and runs
@@ -32,6 +35,44 @@ func TestDocsExamples(t *testing.T) {
 					t.Errorf("exit %d\n%s%s\n%s", got.code, got.stdout, got.stderr, match[1])
 				}
 			})
+		}
+	}
+}
+
+// TestManualLinks runs the README's first command, which checks the links of every page.
+func TestManualLinks(t *testing.T) {
+	t.Parallel()
+	got := finish(t, command(repository, "run", "--no-record", "examples/check-links.yaml"))
+	if got.code != 0 || !strings.Contains(got.stdout, "links, none broken") {
+		t.Errorf("%+v", got)
+	}
+}
+
+// TestRecipes runs the shell script of docs/command-line.md and the commands of its CI jobs, on a
+// repository with two commits and against a model on loopback.
+func TestRecipes(t *testing.T) {
+	t.Parallel()
+	page, err := os.ReadFile(repository + "/docs/command-line.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	find := func(pattern string) (found []string) {
+		for _, match := range regexp.MustCompile(pattern).FindAllStringSubmatch(string(page), -1) {
+			found = append(found, match[1])
+		}
+		return found
+	}
+	model := llmtest.New()
+	defer model.Close()
+	commands := find(`(?m)^ +- (?:run: )?((?:braidrun|git diff|cat) .*)`)
+	for _, script := range []string{find("(?ms)^```sh\n(.*?)^```")[0], strings.Join(commands, "\n") + "\ncat summary"} {
+		const commit = "git -c user.name=t -c user.email=t@example.com commit -q --allow-empty -m m\n"
+		cmd := command(folderWith(t, "flow.yaml", find("(?ms)^```yaml\n(# flow.yaml.*?)^```")[0]))
+		shell := exec.Command("bash", "-eo", "pipefail", "-c", "git init -q\n"+commit+"git add flow.yaml\n"+commit+script)
+		shell.Dir = cmd.Dir
+		shell.Env = append(cmd.Env, "ANTHROPIC_API_KEY="+llmtest.AnthropicKey, "ANTHROPIC_BASE_URL="+model.URL, "GITHUB_STEP_SUMMARY=summary")
+		if got := finish(t, shell); got.code != 0 || !strings.Contains(got.stdout, "echo: List the faults of this change:\ndiff --git") {
+			t.Errorf("%s\n%+v", script, got)
 		}
 	}
 }
