@@ -215,8 +215,8 @@ func awaited(pid int, ends [2]int) leader {
 
 func closeFD(fd int) { _ = unix.Close(fd) }
 
-// capacity is how many commands fit in the limit on open files, with room left for all else.
-func capacity() int {
+// Capacity is how many commands or calls fit in the limit on open files, with room left for all else.
+func Capacity() int {
 	var limit unix.Rlimit
 	if unix.Getrlimit(unix.RLIMIT_NOFILE, &limit) != nil {
 		return 1

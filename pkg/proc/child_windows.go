@@ -157,6 +157,7 @@ func (c *child) release() {
 	}
 }
 
-func capacity() int { return 1 << 16 }
+// Capacity is how many commands or calls can be under way.
+func Capacity() int { return 1 << 16 }
 
 func exhausted(error) bool { return false }

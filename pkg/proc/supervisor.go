@@ -35,7 +35,7 @@ type Supervisor struct {
 
 // NewSupervisor returns a supervisor. Closing hurry, which may be nil, ends every grace period.
 func NewSupervisor(hurry <-chan struct{}) *Supervisor {
-	return &Supervisor{hurry: hurry, room: make(chan struct{}, capacity()), closing: make(chan struct{})}
+	return &Supervisor{hurry: hurry, room: make(chan struct{}, Capacity()), closing: make(chan struct{})}
 }
 
 // TempDir returns a private folder that is removed on Close, or when braidrun is killed.

@@ -75,7 +75,7 @@ func (r *Runner) assemble(req Request, spent event.Usage) (*Run, error) {
 	run.executor = &executor.Executor{Steps: run.steps, Events: &event.Stream{Secrets: env.secrets}, Slots: r.Slots,
 		Ask: run.answer, LookupEnv: env.lookup, FailFast: req.FailFast, Hurry: r.Hurry}
 	if r.Slots == nil {
-		run.executor.Slots = make(executor.Slots, cmp.Or(req.Jobs, DefaultJobs))
+		run.executor.Slots = NewSlots(req.Jobs)
 	}
 	run.start.Variables, err = run.steps.StartVariables(w.Plan.Workflow, given)
 	if err = errors.Join(err, missingVariables(w.Plan, run.start.Entry, given, req.source), claimSecrets(w.Plan, env), checkApprovals(w.Plan, req.Approve)); err != nil {

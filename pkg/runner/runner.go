@@ -5,6 +5,7 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"net/http"
@@ -16,10 +17,17 @@ import (
 	"braidrun/pkg/llm"
 	"braidrun/pkg/parser"
 	"braidrun/pkg/plan"
+	"braidrun/pkg/proc"
 )
 
 // DefaultJobs is how many processes and calls run at once unless -j says otherwise.
 const DefaultJobs = 64
+
+// NewSlots returns the slots for -j, or as many as the limit on open files allows: past that, steps
+// would fail where they could have waited.
+func NewSlots(jobs int) executor.Slots {
+	return make(executor.Slots, min(cmp.Or(jobs, DefaultJobs), proc.Capacity()))
+}
 
 // Runner holds what all the runs of a process share. Set its fields before the first use.
 type Runner struct {
