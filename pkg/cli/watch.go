@@ -1,8 +1,6 @@
 package cli
 
 import (
-	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"strings"
@@ -11,7 +9,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"braidrun/pkg/event"
-	"braidrun/pkg/executor"
 	"braidrun/pkg/jsontext"
 	"braidrun/pkg/runner"
 	"braidrun/pkg/terminal"
@@ -84,58 +81,6 @@ func (w *watcher) close() {
 	w.view.Close()
 	w.runner.Close()
 	w.stop()
-}
-
-// people returns the ways to ask the user, if there is one at a terminal.
-func (w *watcher) people() runner.People {
-	if !terminal.IsTerminal(w.Stdin) || !terminal.IsTerminal(w.Stderr) {
-		return runner.People{}
-	}
-	return runner.People{Approver: w.askApproval, Confirm: w.confirm}
-}
-
-func (w *watcher) confirm(ctx context.Context, question string) (bool, error) {
-	answer, err := w.view.Ask(ctx, w.Stdin, question+" [y/N]")
-	if ctx.Err() != nil {
-		return false, err
-	}
-	return strings.EqualFold(answer, "y") || strings.EqualFold(answer, "yes"), nil
-}
-
-// askApproval never takes silence for an answer: the end of input leaves the gate for later.
-func (w *watcher) askApproval(ctx context.Context, q executor.Question) (*event.Decision, error) {
-	question := q.Path + " needs approval"
-	if len(q.Approvers) > 0 {
-		question += " from " + strings.Join(q.Approvers, ", ")
-	}
-	if q.Message != "" {
-		question += ":\n" + strings.TrimRight(q.Message, "\n")
-	}
-	for question += "\n"; ; question = "" {
-		answer, err := w.view.Ask(ctx, w.Stdin, question+"approve? yes, no or later; a comment may follow:")
-		if ctx.Err() != nil {
-			return nil, context.Cause(ctx)
-		}
-		word, comment, _ := strings.Cut(answer, " ")
-		decision := &event.Decision{By: w.user(), Comment: strings.TrimSpace(comment)}
-		switch strings.ToLower(strings.TrimRight(word, ",:.")) {
-		case "y", "yes", "approve":
-			decision.Approved = true
-			return decision, nil
-		case "n", "no", "reject":
-			return decision, nil
-		case "l", "later":
-			return nil, nil
-		}
-		if err != nil {
-			return nil, nil
-		}
-	}
-}
-
-// user names who is at the keyboard, or who started the CI job.
-func (a *App) user() string {
-	return cmp.Or(a.getenv("GITHUB_ACTOR"), a.getenv("GITLAB_USER_LOGIN"), a.getenv("USER"), a.getenv("USERNAME"))
 }
 
 // execute runs a run to its end, prints the result, and returns the exit.

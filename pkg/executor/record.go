@@ -146,7 +146,9 @@ func (s *Scope) recall() *finished {
 	stands := done.status == event.Succeeded || done.status == event.Failed && (done.handled || r.Keep) && s.parent == nil
 	switch {
 	case done.status == event.Running || done.status == event.Cancelled:
-		s.sayInterrupted()
+		if g, asked := r.gate(s.Path); !asked || g.decision != nil { // at its gate, it had done nothing yet
+			s.sayInterrupted()
+		}
 	case why == "" && stands:
 		return done
 	case s.frame.path != "" || s.parent != nil || done.status == event.Held:

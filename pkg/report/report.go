@@ -187,7 +187,7 @@ type Gate struct{ Path, Message string }
 // Gates returns the approvals that can be answered, in order of path.
 func (r *Run) Gates() (gates []Gate) {
 	for path, d := range r.details {
-		if step := r.State.Step(path); d.gate != nil && step != nil && step.Status == event.Held {
+		if step := r.State.Step(path); d.gate != nil && step != nil && (step.Status == event.Held || step.Status == Interrupted && r.Status == store.Dead) {
 			gates = append(gates, Gate{path, d.gate.Text})
 		}
 	}

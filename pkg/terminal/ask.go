@@ -22,15 +22,31 @@ type answer struct {
 
 // Ask takes the live view off the screen, shows a question and returns the line typed, trimmed.
 // Questions take turns.
-func (v *View) Ask(ctx context.Context, in io.Reader, question string) (string, error) {
+func (v *View) Ask(ctx context.Context, in io.Reader, question string) (answer string, err error) {
+	err = v.Insist(ctx, in, "", question, func(line string) bool {
+		answer = line
+		return true
+	})
+	return answer, err
+}
+
+// Insist is Ask with some text before the question, which is put again until accept takes the
+// answer. No other question comes between, so a second try cannot answer the wrong one.
+func (v *View) Insist(ctx context.Context, in io.Reader, before, question string, accept func(string) bool) error {
 	select {
 	case v.turn <- struct{}{}:
 		defer func() { <-v.turn }()
 	case <-ctx.Done():
 	}
-	if ctx.Err() != nil {
-		return "", context.Cause(ctx)
+	for ; ctx.Err() == nil; before = "" {
+		if line, err := v.put(ctx, in, before+question); err != nil || accept(line) {
+			return err
+		}
 	}
+	return context.Cause(ctx)
+}
+
+func (v *View) put(ctx context.Context, in io.Reader, question string) (string, error) {
 	// A line typed before this question was shown is no answer to it.
 	if v.reading == nil || len(v.reading) > 0 {
 		reading := make(chan answer, 1)
