@@ -27,6 +27,8 @@ const (
 type Program struct {
 	Code   string
 	Values []Value // what the code reads; a reference in a comment is not among them
+
+	commented map[*template.Ref]bool // and, if there are problems, those that were refused
 }
 
 // Problem is a reference that cannot be bound, or that is unlikely to do what its author meant.
@@ -79,6 +81,9 @@ const (
 	mark     = 0
 	markText = "\x00"
 )
+
+// unbound replaces a reference in a comment. The text as written may hold what ends the comment.
+const unbound = "_"
 
 // rewriter gathers what a lexer decides about each reference, and its edits to the text around.
 type rewriter struct {
@@ -216,8 +221,11 @@ func (r *rewriter) finish(first int, before, after string) Program {
 			r.refuse(s.at, "stands where a script cannot take a value", "assign it to a variable first, and use that")
 		}
 		if s.state != bound {
-			// Not the text as written, which may hold what ends the comment.
-			r.replace(s.at, s.at+1, "_")
+			if p.commented == nil {
+				p.commented = map[*template.Ref]bool{}
+			}
+			p.commented[s.ref] = true
+			r.replace(s.at, s.at+1, unbound)
 			continue
 		}
 		n, ok := numbers[key{s.ref.Text, s.form}]

@@ -141,6 +141,15 @@ func (c *call) output(result goja.Value) (string, error) {
 	if goja.IsString(result) || goja.IsBigInt(result) {
 		return result.String(), nil
 	}
+	// JSON would make null of the one and {} of the other, and the mistake would pass for a result.
+	if goja.IsNaN(result) || goja.IsInfinity(result) {
+		return "", fmt.Errorf("the result is %s, which JSON cannot hold", result.String())
+	}
+	if object, ok := result.(*goja.Object); ok {
+		if kind := textOf(object.GetSymbol(goja.SymToStringTag)); kind == "Map" || kind == "Set" {
+			return "", fmt.Errorf("the result is a %s, which JSON cannot hold; return an array or a plain object", kind)
+		}
+	}
 	text, err := c.stringifyJSON(goja.Undefined(), result)
 	if err != nil {
 		return "", fmt.Errorf("the result cannot be written as JSON: %s", c.explain(err).Error())

@@ -3,6 +3,7 @@ package plan
 import (
 	"cmp"
 
+	"braidrun/pkg/binding"
 	"braidrun/pkg/diag"
 	"braidrun/pkg/workflow"
 )
@@ -70,6 +71,11 @@ func (b *builder) describe(steps []*workflow.Step, outer *Node) *Plan {
 		*n = Node{Step: step, Name: step.Name.Text, Plan: p, Index: i, RunWhen: cmp.Or(step.RunWhen, b.w.RunWhen),
 			Uses: workflow.Uses{Workflow: b.w, Step: step.Name.Text}}
 		step.Describe(&n.Uses)
+		for j, text := range n.Uses.Texts {
+			if text.Language != "" {
+				n.Uses.Texts[j].Template.Template = binding.Uncommented(text.Language, text.Template.Template)
+			}
+		}
 		p.Nodes[i] = n
 		b.register(n)
 	}

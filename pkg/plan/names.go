@@ -44,6 +44,11 @@ func newNames(w *workflow.Workflow) *Names {
 			names.Needs = append(names.Needs, Need{Name: v.Key})
 		}
 	}
+	if contract := w.Contract(); contract != nil {
+		for _, input := range contract.Inputs {
+			names.Needs = slices.DeleteFunc(names.Needs, func(need Need) bool { return need.Text == input.Variable().Text && !input.Default.Blank() })
+		}
+	}
 	for _, t := range w.VariableTypes {
 		if names.add(t.Key.Text, declared); workflow.IsFile(t.Value.Text) {
 			names.add(t.Key.Text+workflow.ContentSuffix, declared)

@@ -56,7 +56,7 @@ func (st *Steps) runCode(ctx context.Context, s *executor.Scope) (string, error)
 	if err != nil {
 		return "", err
 	}
-	s.Input(scriptInput(s, s.Node.Step.Code.Text().Template))
+	s.Input(scriptInput(s))
 	log := &scriptLog{to: s.LogWriter()}
 	job.Log = log
 	output, err := st.scriptHost().Run(ctx, compiled, job)
@@ -80,7 +80,13 @@ func (st *Steps) compile(s *executor.Scope) (*script.Script, error) {
 }
 
 // scriptInput is the script as written, and the start of each value that it reads.
-func scriptInput(s *executor.Scope, text workflow.Template) string {
+func scriptInput(s *executor.Scope) string {
+	var text workflow.Reading // the plan's, which has no reference in a comment
+	for _, reading := range s.Node.Uses.Texts {
+		if reading.Language != "" { // a preamble comes first
+			text = reading
+		}
+	}
 	lines := []string{text.Source}
 	seen := map[string]bool{}
 	for _, ref := range text.Refs() {

@@ -12,7 +12,7 @@ func (st *Steps) runFunction(ctx context.Context, s *executor.Scope) (string, er
 	if err != nil {
 		return "", err
 	}
-	s.Input(scriptInput(s, s.Node.Step.Function.Template))
+	s.Input(scriptInput(s))
 	return f.Call(ctx, function.Host{Resolve: s.Value, Log: s.Log, Client: st.fetcher()})
 }
 

@@ -31,6 +31,9 @@ func (st *Steps) runSubWorkflow(ctx context.Context, s *executor.Scope) (string,
 	if err != nil {
 		return "", err
 	}
+	for _, warning := range MissingTexts(s.Node.Child, variables) {
+		s.Warn("%s", warning)
+	}
 	outcome := s.RunChild(ctx, variables)
 	if outcome.Status == event.Paused || outcome.Status == event.Cancelled {
 		return "", outcome.Err
@@ -70,8 +73,7 @@ func childInputs(s *executor.Scope, call *workflow.SubWorkflow) (map[string]stri
 	variables := make(map[string]string, len(contract.Inputs))
 	for _, input := range contract.Inputs {
 		value, passed := inputs[input.Name.Text]
-		// Blank is what an unset variable renders as, and no number, list or the like.
-		if !passed || !input.Required && input.Type != "string" && strings.TrimSpace(value) == "" {
+		if !passed || input.Omits(value) {
 			if value = input.Default.Text; input.Default.Blank() {
 				continue
 			}

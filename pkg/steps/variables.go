@@ -8,6 +8,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"braidrun/pkg/plan"
 	"braidrun/pkg/textfile"
 	"braidrun/pkg/workflow"
 )
@@ -23,6 +24,9 @@ func (st *Steps) StartVariables(w *workflow.Workflow, given map[string]string) (
 		}
 	}
 	maps.Copy(all, given)
+	if err := holdToContract(w.Contract(), all, given); err != nil {
+		return nil, err
+	}
 	for _, t := range w.VariableTypes {
 		if !workflow.IsFile(t.Value.Text) {
 			continue
@@ -32,6 +36,39 @@ func (st *Steps) StartVariables(w *workflow.Workflow, given map[string]string) (
 		}
 	}
 	return all, nil
+}
+
+// holdToContract lets a module be run by itself: what it is given is checked, and what is left
+// blank gets its default.
+func holdToContract(contract *workflow.Module, all, given map[string]string) error {
+	if contract == nil {
+		return nil
+	}
+	for _, input := range contract.Inputs {
+		name := input.Variable().Text
+		if value, ok := given[name]; ok && !input.Omits(value) {
+			if err := input.Accepts(value); err != nil {
+				return err
+			}
+		} else if strings.TrimSpace(all[name]) == "" && !input.Default.Blank() {
+			all[name] = input.Default.Text
+		}
+	}
+	return nil
+}
+
+// MissingTexts returns a warning for each file variable whose text a step reads, but which has none.
+func MissingTexts(p *plan.Plan, variables map[string]string) (warnings []string) {
+	for _, t := range p.Workflow.VariableTypes {
+		content := t.Key.Text + workflow.ContentSuffix
+		if _, set := variables[content]; set || !workflow.IsFile(t.Value.Text) {
+			continue
+		}
+		if slices.ContainsFunc(p.Nodes, func(n *plan.Node) bool { _, reads := n.Read(content); return reads }) {
+			warnings = append(warnings, fmt.Sprintf("%s is not set, as %s is not a file of UTF-8 text within 16 MiB", content, variables[t.Key.Text]))
+		}
+	}
+	return warnings
 }
 
 // readFileVariable makes a variable an absolute path, and puts the file's text beside it. A file

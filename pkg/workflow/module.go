@@ -103,6 +103,12 @@ func (in *ModuleInput) Check(r diag.Reporter) {
 	}
 }
 
+// Omits reports whether a value stands for none. Blank is what an unset variable renders as, and
+// it is no number, list or the like.
+func (in *ModuleInput) Omits(value string) bool {
+	return !in.Required && in.Type != "string" && blank(value)
+}
+
 // Accepts says why a value does not fit the input, or returns nil.
 func (in *ModuleInput) Accepts(value string) error {
 	wanted := ""
