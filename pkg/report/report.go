@@ -117,6 +117,9 @@ func (r *Run) note(d *detail, e *event.Event) {
 			d.gate = nil
 		}
 	case event.ApprovalAsked:
+		if askedAgain(d.gate, e) {
+			return
+		}
 		d.gate = e
 	case event.ApprovalDecided:
 		d.gate = nil
@@ -126,6 +129,11 @@ func (r *Run) note(d *detail, e *event.Event) {
 	if entry, ok := entryOf(e); ok {
 		d.entries = keepLast(d.entries, entry, &d.lostCalls)
 	}
+}
+
+// askedAgain reports whether e only repeats the open question, as each resume does.
+func askedAgain(open, e *event.Event) bool {
+	return open != nil && e.Type == event.ApprovalAsked && e.Hash == open.Hash
 }
 
 // transient reports whether a step that runs again makes the entry out of date. What it paid for

@@ -34,12 +34,19 @@ func (r *Run) Step(path string) (*event.Step, error) {
 // story streams the events of a step's latest run, whole, and returns the one that ended it.
 func (r *Run) story(step *event.Step, visit func(*event.Event)) (*event.Event, error) {
 	end, attempt := &event.Event{}, 0
+	var open *event.Event
 	err := r.Read(func(e *event.Event) error {
 		entry, told := entryOf(e)
 		switch {
 		case e.Type == event.RunStarted:
 			attempt++
-		case e.Path != step.Path:
+		case e.Path != step.Path || askedAgain(open, e):
+		case e.Type == event.ApprovalAsked || e.Type == event.ApprovalDecided:
+			if visit(e); e.Type == event.ApprovalAsked {
+				open = e
+			} else {
+				open = nil
+			}
 		case e.Type == event.StepFinished:
 			end = e
 		case attempt >= r.detail(step.Path).ranIn || told && !entry.transient():
