@@ -79,8 +79,9 @@ func readCatalog(dir string) *catalog {
 }
 
 // Find returns the workflow files below a folder, in lexical order: the YAML files with a
-// "workflow" key at the top. It passes over node_modules, .git and the folders that runs write.
-func Find(dir string) ([]string, error) {
+// "workflow" key at the top. It passes over node_modules, .git and the folders that runs write,
+// and over any others that it is given.
+func Find(dir string, passed ...fs.FileInfo) ([]string, error) {
 	var paths []string
 	// The separator makes the walk follow dir itself if it is a link.
 	err := filepath.WalkDir(dir+string(filepath.Separator), func(path string, entry fs.DirEntry, err error) error {
@@ -89,6 +90,12 @@ func Find(dir string) ([]string, error) {
 		}
 		if entry.IsDir() && slices.Contains([]string{".git", "node_modules", ".venv", ".braidrun", ".workflow-runs"}, entry.Name()) && filepath.Clean(path) != filepath.Clean(dir) {
 			return filepath.SkipDir
+		}
+		if entry.IsDir() && len(passed) > 0 {
+			info, err := entry.Info()
+			if err == nil && slices.ContainsFunc(passed, func(other fs.FileInfo) bool { return os.SameFile(info, other) }) {
+				return filepath.SkipDir
+			}
 		}
 		if ext := strings.ToLower(filepath.Ext(path)); ext != ".yaml" && ext != ".yml" || !isFile(path) {
 			return nil

@@ -24,6 +24,9 @@ var (
 	})
 )
 
+// Style returns the page's CSS, for pages that should look like it.
+func Style() string { return pageStyle }
+
 // Frame is what a server adds to the page. With the zero value the page stands alone, and tells
 // the browser to run and fetch nothing. The page needs no script, only inline styles.
 type Frame struct {

@@ -62,14 +62,8 @@ func (p printer) table(heading []string, rows [][]string) {
 func WriteList(w io.Writer, runs []store.Summary) error {
 	rows := make([][]string, len(runs))
 	for i, s := range runs {
-		note := ""
-		if s.Err != nil {
-			note = s.Err.Error()
-		} else if s.Paused != nil {
-			note = terminal.Join(" at ", s.Paused.Reason, s.Paused.Step)
-		}
-		rows[i] = []string{s.ID, s.Workflow, string(s.Status), s.Started.Local().Format(time.DateTime),
-			terminal.Duration(time.Duration(s.DurationMS) * time.Millisecond), cost(s.Usage), note}
+		l := LineOf(s)
+		rows[i] = []string{l.ID, l.Workflow, string(l.Status), l.When, l.Time, l.Cost, l.Note}
 	}
 	p := printer{bufio.NewWriter(w)}
 	p.table([]string{"RUN", "WORKFLOW", "STATUS", "STARTED", "TIME", "COST", "NOTE"}, rows)
@@ -131,4 +125,22 @@ func (r *Run) writeSteps(p printer, steps []*event.Step, limit int) {
 		p.line("")
 		p.table([]string{"  STEP", "STATUS", "TIME", "TOKENS", "COST", "NOTE"}, rows)
 	}
+}
+
+// Line is a run as a list shows it.
+type Line struct {
+	store.Summary
+	Mark, When, Time, Cost, Note string
+}
+
+// LineOf puts a summary into words.
+func LineOf(s store.Summary) Line {
+	l := Line{Summary: s, Mark: mark(s.Status), When: s.Started.Local().Format(time.DateTime),
+		Time: terminal.Duration(time.Duration(s.DurationMS) * time.Millisecond), Cost: cost(s.Usage)}
+	if s.Err != nil {
+		l.Note = s.Err.Error()
+	} else if s.Paused != nil {
+		l.Note = terminal.Join(" at ", s.Paused.Reason, s.Paused.Step)
+	}
+	return l
 }

@@ -71,6 +71,7 @@ func (r *Runner) assemble(req Request, spent event.Usage) (*Run, error) {
 	if err != nil {
 		return nil, err
 	}
+	config.Trigger = trigger
 	run := &Run{Request: req, env: env, steps: steps.New(config), start: executor.Start{Plan: w.Plan, Entry: w.Plan.Enter(trigger)}}
 	run.executor = &executor.Executor{Steps: run.steps, Events: &event.Stream{Secrets: env.secrets}, Slots: r.Slots,
 		Ask: run.answer, LookupEnv: env.lookup, FailFast: req.FailFast, Hurry: r.Hurry}
@@ -90,7 +91,7 @@ func (r *Runner) assemble(req Request, spent event.Usage) (*Run, error) {
 
 func (r *Runner) configure(req Request, env *environment, spent event.Usage) (c steps.Config, err error) {
 	c = steps.Config{WorkDir: req.home.Dir, StateDir: r.absolute(r.StateDir), Environ: env.list, LookupEnv: env.lookup,
-		Secrets: env.secrets, Procs: proc.NewSupervisor(r.Hurry), HTTP: r.httpClient(), Recorded: !req.NoRecord}
+		Secrets: env.secrets, Procs: proc.NewSupervisor(r.Hurry), HTTP: r.httpClient(), Recorded: !req.NoRecord, Served: req.Served}
 	c.Tools = &tools.Host{Ask: req.Confirm, Procs: c.Procs, Environ: env.list, Secrets: env.secrets, StateDir: c.StateDir}
 	for _, file := range req.EnvFiles {
 		c.Tools.EnvFiles = append(c.Tools.EnvFiles, r.absolute(req.home.path(file)))

@@ -17,6 +17,8 @@ type Settings struct {
 	Strict    bool              `json:"strict,omitempty"`
 	Allow     []string          `json:"allow,omitempty"`
 	Approve   []string          `json:"approve,omitempty"` // gates that pass unasked, by name or path
+	// Served says that the variables come from a server's caller, who must not choose a file to read.
+	Served bool `json:"served,omitempty"`
 
 	Each   string `json:"each,omitempty"` // the rows of a batch; "-" is stdin
 	Sample int    `json:"sample,omitempty"`

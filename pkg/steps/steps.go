@@ -35,6 +35,9 @@ type Config struct {
 	Recorder *llm.Recorder // nil without --record
 	Tools    *tools.Host
 	Recorded bool // the run keeps a record
+
+	Trigger *workflow.Trigger // nil if the workflow has none
+	Served  bool              // a server started the run, so the trigger's variables are a caller's
 }
 
 // Steps runs the steps of one run. It implements executor.Steps.
@@ -47,6 +50,7 @@ type Steps struct {
 	scripts   scripts
 	agents    agents
 	searches  searches
+	resolved  sync.Map // the paths that file variables have resolved to
 	functions sync.Map // of *plan.Node to *function.Function
 	schemas   sync.Map // of a schema's text to *jsoncheck.Schema
 }

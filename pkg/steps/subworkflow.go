@@ -27,7 +27,7 @@ func (st *Steps) runSubWorkflow(ctx context.Context, s *executor.Scope) (string,
 	if err != nil {
 		return "", &executor.Permanent{Err: err}
 	}
-	variables, err := st.StartVariables(call.Child, given)
+	variables, err := st.childVariables(s, call, given)
 	if err != nil {
 		return "", err
 	}

@@ -1,14 +1,18 @@
 package steps
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"unicode/utf8"
 
+	"braidrun/pkg/executor"
 	"braidrun/pkg/plan"
+	"braidrun/pkg/template"
 	"braidrun/pkg/textfile"
 	"braidrun/pkg/workflow"
 )
@@ -16,6 +20,37 @@ import (
 // StartVariables returns a workflow's declared values under those that a caller gives, with file
 // variables resolved.
 func (st *Steps) StartVariables(w *workflow.Workflow, given map[string]string) (map[string]string, error) {
+	t := st.Trigger
+	all, err := st.variables(w, given, func(name string) bool { return t != nil && slices.Contains(t.Variables(), name) })
+	if err == nil && t != nil && t.Type == "chat" && all[workflow.HistoryVariable] == "" {
+		all[workflow.HistoryVariable] = "[]"
+	}
+	return all, err
+}
+
+// childVariables is StartVariables for a sub-workflow. Under a server, any input that is computed may
+// hold what a caller sent, so it can name only a file that the run has read or made.
+func (st *Steps) childVariables(s *executor.Scope, call *workflow.SubWorkflow, given map[string]string) (map[string]string, error) {
+	return st.variables(call.Child, given, func(name string) bool {
+		path := st.absolute(given[name])
+		if _, read := st.resolved.Load(path); read || strings.HasPrefix(path, st.outputPath(s)+string(filepath.Separator)) {
+			return false
+		}
+		key := name
+		if contract := call.Child.Contract(); contract != nil {
+			for _, input := range contract.Inputs {
+				if input.Variable().Text == name {
+					key = input.Name.Text
+				}
+			}
+		}
+		input, _ := call.Inputs.Get(key)
+		return slices.ContainsFunc(input.Refs(), func(ref *template.Ref) bool { return ref.Source != template.Env })
+	})
+}
+
+// variables does the work of both. foreign reports whether a server's caller may have chosen a given value.
+func (st *Steps) variables(w *workflow.Workflow, given map[string]string, foreign func(name string) bool) (map[string]string, error) {
 	all := make(map[string]string, len(w.Variables)+len(given))
 	for _, v := range w.Variables {
 		// Isolation means its own folders, whatever the file declares for running without it.
@@ -28,11 +63,19 @@ func (st *Steps) StartVariables(w *workflow.Workflow, given map[string]string) (
 		return nil, err
 	}
 	for _, t := range w.VariableTypes {
-		if !workflow.IsFile(t.Value.Text) {
-			continue
+		name, required := t.Key.Text, t.Value.Text == "file"
+		var err error
+		switch {
+		case !workflow.IsFile(t.Value.Text):
+		case !st.Served || given[name] == "" || !foreign(name):
+			err = st.readFileVariable(all, name, required)
+		case required:
+			err = errors.New("under serve, a path that is computed must lie in output_dir, or be that of another file variable")
+		default:
+			all[name+workflow.ContentSuffix] = given[name]
 		}
-		if err := st.readFileVariable(all, t.Key.Text, t.Value.Text == "file"); err != nil {
-			return nil, fmt.Errorf("the file variable %s: %w", t.Key.Text, err)
+		if err != nil {
+			return nil, fmt.Errorf("the file variable %s: %w", name, err)
 		}
 	}
 	return all, nil
@@ -87,6 +130,7 @@ func (st *Steps) readFileVariable(all map[string]string, name string, required b
 		return nil
 	}
 	all[name] = path
+	st.resolved.Store(path, true)
 	if !info.Mode().IsRegular() || info.Size() > textfile.MaxSize {
 		return nil
 	}
