@@ -1,0 +1,174 @@
+package server
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"time"
+
+	"braidrun/pkg/event"
+	"braidrun/pkg/store"
+	"braidrun/pkg/terminal"
+)
+
+// The reasons for which the server stops a run.
+var (
+	errCancelled = errors.New("cancelled by request")
+	errShutDown  = errors.New("the server was stopped")
+)
+
+// order asks for a run from a trigger.
+type order struct {
+	trigger   *trigger
+	variables map[string]string
+	id        string // made up if empty
+	claim     claim
+	// promised says that the caller will be told "accepted", so not even a power cut may lose the run.
+	promised bool
+	sinks    []event.Sink
+}
+
+// accept records a run and queues it. After an error, nothing is left of it.
+func (s *Server) accept(o order) (*job, error) {
+	size := 0
+	for _, value := range o.variables {
+		size += len(value)
+	}
+	if err := s.queue.reserve(o.claim, size); err != nil {
+		return nil, err
+	}
+	request := o.trigger.request(o.variables)
+	request.RunID = o.id
+	run, err := s.Runner.Prepare(request)
+	if err != nil {
+		s.queue.release(size)
+		return nil, err
+	}
+	j := newJob(run, o.sinks...)
+	j.size = size
+	if err = s.folder.mark(run.ID, ""); err == nil && o.promised {
+		err = run.Journal().Sync()
+		s.folder.syncMarks()
+		j.sinks = append(j.sinks, syncFirstStep(run.Journal()))
+	}
+	if err != nil {
+		s.folder.unmark(run.ID)
+		s.queue.release(size)
+		return nil, errors.Join(err, run.Journal().Discard(), run.Close())
+	}
+	s.submit(j, o.claim)
+	return j, nil
+}
+
+// syncFirstStep makes sure that a run which has done anything never looks, after a power cut, like
+// one that has yet to start.
+func syncFirstStep(journal *store.Run) event.Sink {
+	synced := false
+	return func(e *event.Event) error {
+		if synced || e.Type != event.StepStarted {
+			return nil
+		}
+		synced = true
+		return journal.Sync()
+	}
+}
+
+// acceptOnce is accept for an order whose id stands for a delivery or a slot. It reports whether
+// the order is new. Either way, the run is on disk.
+func (s *Server) acceptOnce(o order) (isNew bool, err error) {
+	o.promised = true
+	err = s.folder.locked(openRuns, o.id, func() error {
+		known, err := s.accepted(o.id)
+		if err == nil && !known {
+			_, err = s.accept(o)
+			isNew = err == nil
+		}
+		return err
+	})
+	return isNew, err
+}
+
+// accepted reports whether a run is recorded. A server that died while it accepted the run told no
+// one, and what it left is either completed or cleared away.
+func (s *Server) accepted(id string) (bool, error) {
+	record, err := store.Get(s.Runner.StateDir, id)
+	if errors.Is(err, store.ErrNotFound) {
+		if err := os.Remove(record.Dir); !errors.Is(err, fs.ErrNotExist) {
+			return false, err
+		}
+		return false, nil
+	} else if err != nil {
+		return false, err
+	}
+	if live, err := record.Live(); live || err != nil {
+		return live, err
+	}
+	switch summary, err := record.Summary(); {
+	case err != nil || summary.Status != event.Pending:
+		return true, err
+	case summary.Workflow == "":
+		return false, record.Remove()
+	}
+	return true, s.folder.mark(id, "")
+}
+
+// submit hands a job that has a place and a mark to the queue.
+func (s *Server) submit(j *job, c claim) {
+	s.recent.add(j.run.Journal().Record)
+	if !s.queue.submit(j, c) {
+		s.setAside(j)
+	}
+}
+
+// setAside leaves a job that has not started on disk, for the next server.
+func (s *Server) setAside(j *job) {
+	if err := j.run.Close(); err != nil {
+		s.Log("run %s: %v", j.run.ID, err)
+	}
+	j.state.Run, j.state.Status = event.Run{ID: j.run.ID, Workflow: j.run.Workflow.Plan.Workflow.Name}, event.Pending
+	s.queue.finish(j)
+}
+
+func (s *Server) execute(j *job) {
+	j.run.Earlier(&j.state)
+	err := j.run.Execute(j.ctx, append(j.sinks, j.state.Apply)...)
+	end := j.state.Finished
+	if err != nil && end.Status != event.Failed {
+		// The record could not be closed, which is the one fault that comes after the last event.
+		end = &event.Event{Status: event.Failed, Error: err.Error(), DurationMS: end.DurationMS}
+		j.state.Status, j.state.Finished = end.Status, end
+	}
+	if end.Status != event.Cancelled || !errors.Is(context.Cause(j.ctx), errShutDown) {
+		s.folder.unmark(j.run.ID)
+	}
+	if end.Status == event.Paused {
+		s.recent.addPaused(j.run.Journal().Record)
+	}
+	if end.Status == event.Succeeded && s.Quiet {
+		return
+	}
+	detail := end.Error
+	if end.Paused != nil {
+		detail = terminal.Join(" at ", "for "+end.Paused.Reason, end.Paused.Step)
+	}
+	s.Log("%s", terminal.Clean(terminal.Join(" · ", terminal.Mark(end.Status)+" "+j.state.Run.Workflow+"/"+j.state.Run.Trigger+" "+string(end.Status),
+		"run "+j.run.ID, terminal.Duration(time.Duration(end.DurationMS)*time.Millisecond), terminal.Spend(j.state.Usage), terminal.Fit(detail, 300))))
+}
+
+// await reports whether a job ended before the context did.
+func (j *job) await(ctx context.Context) bool {
+	select {
+	case <-j.done:
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}
+
+// awaitBriefly gives a quick run the time to end, so that the next page can show how it did.
+func (j *job) awaitBriefly(ctx context.Context) bool {
+	ctx, cancel := context.WithTimeout(ctx, time.Second)
+	defer cancel()
+	return j.await(ctx)
+}

@@ -1,0 +1,214 @@
+package server
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+
+	"braidrun/pkg/diag"
+	"braidrun/pkg/runner"
+	"braidrun/pkg/schedule"
+	"braidrun/pkg/template"
+	"braidrun/pkg/workflow"
+)
+
+// flow is one version of a workflow.
+type flow struct {
+	*runner.Workflow
+	name     string
+	triggers []*trigger // all but the manual ones
+}
+
+// trigger is a trigger that is ready to fire.
+type trigger struct {
+	*workflow.Trigger
+	flow     *flow
+	settings runner.Settings
+	required []string // the inputs that have no value unless the caller gives one
+
+	secret   string // of a webhook
+	schedule *schedule.Schedule
+	zone     *time.Location
+	due      time.Time // when to look at the schedule again; only fireSchedules uses it
+}
+
+// newFlow makes every check that needs no caller, so that a fault shows now and not at three in the morning.
+func newFlow(w *runner.Workflow, options *Options, getenv func(string) string) (*flow, error) {
+	if w.Plan == nil {
+		return nil, &runner.Invalid{Faults: w.Faults}
+	}
+	f := &flow{Workflow: w, name: w.Plan.Workflow.Name}
+	for _, declared := range w.Plan.Workflow.Triggers {
+		if declared.Type == "manual" {
+			continue
+		}
+		t := &trigger{Trigger: declared, flow: f, settings: options.Settings}
+		if err := t.prepare(options.Runner, getenv); err != nil {
+			return nil, err
+		}
+		f.triggers = append(f.triggers, t)
+	}
+	// A file with no trigger may be a module that is valid only where it is called.
+	if f.triggers == nil && w.Faults.Fatal() && slices.ContainsFunc(w.Faults, aboutTriggers) {
+		return nil, &runner.Invalid{Faults: w.Faults}
+	}
+	return f, nil
+}
+
+// aboutTriggers reports whether a fault may be the reason that a file seems to have no trigger.
+func aboutTriggers(d *diag.Diagnostic) bool {
+	return d.Code == diag.Syntax || strings.Contains(d.Message+d.Hint, "trigger")
+}
+
+func (t *trigger) prepare(r *runner.Runner, getenv func(string) string) (err error) {
+	names := t.flow.Plan.Names
+	t.settings.Trigger, t.settings.Served, t.settings.Variables = t.Name.Text, true, maps.Clone(t.settings.Variables)
+	maps.DeleteFunc(t.settings.Variables, func(name, _ string) bool { return !names.Mentions(name) })
+	blanks := map[string]string{}
+	for _, name := range t.Variables() {
+		blanks[name] = ""
+	}
+	for _, need := range names.Needs {
+		if _, given := t.settings.Variables[need.Text]; !given && slices.Contains(workflow.Texts(t.Inputs), need.Text) {
+			t.required = append(t.required, need.Text)
+		}
+	}
+	if err := r.Rehearse(t.request(blanks)); err != nil {
+		return err
+	}
+	switch t.Type {
+	case "schedule":
+		if t.zone, err = schedule.Zone(t.Timezone.Text); err == nil {
+			t.schedule, err = schedule.Parse(t.Cron.Text, t.zone)
+		}
+	case "webhook":
+		t.secret, err = t.Secret.Expand(func(ref *template.Ref) (string, error) {
+			if value := getenv(ref.Name); value != "" {
+				return value, nil
+			}
+			return "", errors.New("the secret " + ref.Name + " is not set; export it, or put it in a file for --env-file")
+		})
+	}
+	if err != nil {
+		return fmt.Errorf("%s:%d: trigger %s: %w", t.flow.Bundle.Name, t.Pos.Line, t.Name.Text, err)
+	}
+	return nil
+}
+
+// request asks for a run. Of the variables, it takes only those that the trigger may set.
+func (t *trigger) request(variables map[string]string) runner.Request {
+	request := runner.Request{Workflow: t.flow.Workflow, Settings: t.settings}
+	request.Variables = make(map[string]string, len(variables))
+	maps.Copy(request.Variables, t.settings.Variables)
+	for _, name := range t.Variables() {
+		if value, ok := variables[name]; ok {
+			request.Variables[name] = value
+		}
+	}
+	return request
+}
+
+// checkInputs refuses a field that is neither an input nor among also, and a required input that is absent.
+func (t *trigger) checkInputs(fields map[string]string, also ...string) error {
+	if err := onlyFields(fields, append(also, workflow.Texts(t.Inputs)...)...); err != nil {
+		return err
+	}
+	return t.checkRequired(fields)
+}
+
+func (t *trigger) checkRequired(fields map[string]string) error {
+	for _, name := range t.required {
+		// A page sends every field, so there an empty one is what absent means.
+		if value, ok := fields[name]; !ok || value == "" && (t.Type == "form" || t.Type == "chat") {
+			return refuse(http.StatusBadRequest, "the input %q is required", name)
+		}
+	}
+	return nil
+}
+
+// key tells the trigger from any other, in the state folder.
+func (t *trigger) key() string { return t.flow.name + "\x00" + t.Name.Text }
+
+// path returns where the trigger is reached, with a query of names and values in turn.
+func (t *trigger) path(query ...string) string {
+	name := url.PathEscape(t.flow.name)
+	path := "/" + t.Type + "/" + name
+	switch t.Type {
+	case "schedule":
+		return ""
+	case "webhook":
+		return "/hooks/" + name + "/" + url.PathEscape(t.Name.Text)
+	case "api":
+		path = "/api/workflows/" + name + "/execute"
+	}
+	values := url.Values{}
+	if t.flow.find(t.Type, "") != t {
+		values.Set("trigger", t.Name.Text)
+	}
+	for pair := range slices.Chunk(query, 2) {
+		values.Set(pair[0], pair[1])
+	}
+	return strings.TrimSuffix(path+"?"+values.Encode(), "?")
+}
+
+// find returns the trigger of a type with that name, or with "" the first.
+func (f *flow) find(kind, name string) *trigger {
+	for _, t := range f.triggers {
+		if t.Type == kind && (name == "" || name == t.Name.Text) {
+			return t
+		}
+	}
+	return nil
+}
+
+// find returns the trigger that a request's path names.
+func (s *Server) find(r *http.Request, kind, name string) (*trigger, error) {
+	wanted := r.PathValue("workflow")
+	if f := s.catalog.flows()[wanted]; f != nil {
+		if t := f.find(kind, name); t != nil {
+			return t, nil
+		}
+	}
+	if name != "" {
+		kind += fmt.Sprintf(" and the name %.100q", name)
+	}
+	return nil, refuse(http.StatusNotFound, "no workflow named %.100q has a trigger with the type %s", wanted, kind)
+}
+
+// Entry describes a trigger that is served.
+type Entry struct {
+	Workflow, Description string
+	Trigger, Type         string
+	Path                  string // empty for a schedule
+	Note                  string
+}
+
+// Entries lists what is served.
+func (s *Server) Entries() (entries []Entry) {
+	for _, t := range s.catalog.triggers() {
+		e := Entry{Workflow: t.flow.name, Description: t.flow.Plan.Workflow.Description, Trigger: t.Name.Text, Type: t.Type, Path: t.path()}
+		switch {
+		case t.schedule != nil:
+			e.Note = t.Cron.Text + ", next at " + t.schedule.Next(s.now()).In(t.zone).Format("2006-01-02 15:04:05 MST")
+		case t.Type == "webhook":
+			e.Note = t.Provider
+		case t.Public:
+			e.Note = "public"
+		}
+		entries = append(entries, e)
+	}
+	return entries
+}
+
+// UnusedVariables returns the names among Settings.Variables that no served workflow mentions.
+func (s *Server) UnusedVariables() []string {
+	triggers := s.catalog.triggers()
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(s.Settings.Variables)), func(name string) bool {
+		return slices.ContainsFunc(triggers, func(t *trigger) bool { return t.flow.Plan.Names.Mentions(name) })
+	})
+}
