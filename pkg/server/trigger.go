@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"braidrun/pkg/diag"
+	"braidrun/pkg/plan"
 	"braidrun/pkg/runner"
 	"braidrun/pkg/schedule"
 	"braidrun/pkg/template"
@@ -69,16 +70,17 @@ func (t *trigger) prepare(r *runner.Runner, getenv func(string) string) (err err
 	names := t.flow.Plan.Names
 	t.settings.Trigger, t.settings.Served, t.settings.Variables = t.Name.Text, true, maps.Clone(t.settings.Variables)
 	maps.DeleteFunc(t.settings.Variables, func(name, _ string) bool { return !names.Mentions(name) })
-	blanks := map[string]string{}
+	samples := map[string]string{}
 	for _, name := range t.Variables() {
-		blanks[name] = ""
+		samples[name] = sample(t.terms(name))
 	}
-	for _, need := range names.Needs {
-		if _, given := t.settings.Variables[need.Text]; !given && slices.Contains(workflow.Texts(t.Inputs), need.Text) {
-			t.required = append(t.required, need.Text)
+	for _, name := range workflow.Texts(t.Inputs) {
+		needed := slices.ContainsFunc(names.Needs, func(need plan.Need) bool { return need.Text == name })
+		if _, given := t.settings.Variables[name]; !given && (needed || t.terms(name).Required) {
+			t.required = append(t.required, name)
 		}
 	}
-	if err := r.Rehearse(t.request(blanks)); err != nil {
+	if err := r.Rehearse(t.request(samples)); err != nil {
 		return err
 	}
 	switch t.Type {
@@ -100,6 +102,28 @@ func (t *trigger) prepare(r *runner.Runner, getenv func(string) string) (err err
 	return nil
 }
 
+// terms returns what the workflow's module contract says of a variable: by default, that any text will do.
+func (t *trigger) terms(name string) *workflow.ModuleInput {
+	if contract := t.flow.Plan.Workflow.Contract(); contract != nil {
+		for _, input := range contract.Inputs {
+			if input.Variable().Text == name {
+				return input
+			}
+		}
+	}
+	return &workflow.ModuleInput{Type: "string"}
+}
+
+// sample returns a value that an input accepts, blank if it can be.
+func sample(input *workflow.ModuleInput) string {
+	for _, value := range append(workflow.Texts(input.AllowedValues), "", "true", "[]", fmt.Sprint(input.Min), fmt.Sprint(input.Max)) {
+		if input.Accepts(value) == nil {
+			return value
+		}
+	}
+	return ""
+}
+
 // request asks for a run. Of the variables, it takes only those that the trigger may set.
 func (t *trigger) request(variables map[string]string) runner.Request {
 	request := runner.Request{Workflow: t.flow.Workflow, Settings: t.settings}
@@ -113,15 +137,23 @@ func (t *trigger) request(variables map[string]string) runner.Request {
 	return request
 }
 
-// checkInputs refuses a field that is neither an input nor among also, and a required input that is absent.
+// checkInputs refuses a field that is neither an input nor among also, and then does checkValues.
 func (t *trigger) checkInputs(fields map[string]string, also ...string) error {
 	if err := onlyFields(fields, append(also, workflow.Texts(t.Inputs)...)...); err != nil {
 		return err
 	}
-	return t.checkRequired(fields)
+	return t.checkValues(fields)
 }
 
-func (t *trigger) checkRequired(fields map[string]string) error {
+// checkValues refuses an input that is required and absent, or is not what the contract asks for.
+func (t *trigger) checkValues(fields map[string]string) error {
+	for _, name := range t.Variables() {
+		if value, ok := fields[name]; ok && !t.terms(name).Omits(value) {
+			if err := t.terms(name).Accepts(value); err != nil {
+				return refuse(http.StatusBadRequest, "%v", err)
+			}
+		}
+	}
 	for _, name := range t.required {
 		// A page sends every field, so there an empty one is what absent means.
 		if value, ok := fields[name]; !ok || value == "" && (t.Type == "form" || t.Type == "chat") {

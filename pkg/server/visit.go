@@ -45,8 +45,8 @@ type heading struct {
 }
 
 type field struct {
-	Name, Value string
-	Required    bool
+	Name, Value, Hint string
+	Required          bool
 }
 
 // heading has a field for each input, with what was typed or else the value that it would have.
@@ -61,7 +61,7 @@ func (v visit) heading(typed map[string]string) heading {
 				value = declared.String()
 			}
 		}
-		h.Fields = append(h.Fields, field{name, value, slices.Contains(v.required, name)})
+		h.Fields = append(h.Fields, field{name, value, v.terms(name).Description, slices.Contains(v.required, name)})
 	}
 	return h
 }
