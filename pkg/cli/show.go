@@ -74,7 +74,7 @@ func (a *App) show(cmd *cobra.Command, args []string, f *showFlags) error {
 	if err != nil {
 		return err
 	}
-	run, err := report.Load(record)
+	run, err := report.Load(record, argument(args, 1))
 	if err != nil {
 		return err
 	}

@@ -47,3 +47,14 @@ func Names(word, path string) bool {
 	escaped := Child("", word)
 	return path == word || path == escaped || strings.HasSuffix(path, "/"+word) || strings.HasSuffix(path, "/"+escaped)
 }
+
+// Row returns the row of a batch that a path lies in.
+func Row(path string) (int, bool) {
+	rest, ok := strings.CutPrefix(path, "[")
+	digits, _, _ := strings.Cut(rest, "]")
+	if !ok {
+		return 0, false
+	}
+	row, err := strconv.ParseUint(digits, 10, 31)
+	return int(row), err == nil
+}

@@ -156,12 +156,17 @@ func (s *State) finish(e *Event) {
 		}
 	}
 	s.forget(step.Children)
-	step.Children = nil
+	if step.Children = nil; step.Parent != nil || s.Run.Batch {
+		s.Drop(step)
+	}
+}
+
+// Drop takes a step out of the state, with all that is inside it.
+func (s *State) Drop(step *Step) {
+	s.forget(step.Children)
 	siblings := &s.Steps
 	if step.Parent != nil {
 		siblings = &step.Parent.Children
-	} else if !s.Run.Batch {
-		return
 	}
 	delete(s.byPath, step.Path)
 	// Searched from the end, where running work is: failures gather at the front.

@@ -61,7 +61,8 @@ func (r *Run) WriteHTML(w io.Writer, frame Frame) error {
 	if r.State.Run.Batch {
 		steps = selected(steps, childLimit)
 	}
-	p.Rows, p.Hidden = (&rowMaker{Run: r}).rows(steps), len(r.State.Steps)-len(steps)
+	_, total := r.counts()
+	p.Rows, p.Hidden = (&rowMaker{Run: r}).rows(steps), total-len(steps)
 	if declared := r.State.Run.Steps; !r.State.Run.Batch && len(declared) > 0 && len(declared) <= len(p.Rows) {
 		p.Graph = layOut(declared, p.Rows)
 	}
@@ -88,9 +89,9 @@ func (r *Run) facts() (facts []fact) {
 	}
 	add("time", terminal.Duration(r.elapsed))
 	if r.State.Run.Batch {
-		add("rows", tally(r.State.Steps))
+		add("rows", r.tally())
 	} else {
-		add("steps", tally(r.State.Steps))
+		add("steps", r.tally())
 	}
 	add("tokens", tokens(r.State.Usage))
 	add("cost", cost(r.State.Usage))
@@ -100,11 +101,8 @@ func (r *Run) facts() (facts []fact) {
 	return facts
 }
 
-func tally(steps []*event.Step) string {
-	counts := map[event.Status]int{}
-	for _, step := range steps {
-		counts[step.Status]++
-	}
+func (r *Run) tally() string {
+	counts, _ := r.counts()
 	var parts []string
 	for _, status := range []event.Status{event.Succeeded, event.Failed, Interrupted, event.Cancelled, event.Running,
 		event.Held, event.Blocked, event.Skipped, event.Pending} {

@@ -15,6 +15,7 @@ type Listed struct {
 	Status     event.Status `json:"status"`
 	Error      string       `json:"error,omitempty"` // why the record is unreadable
 	Paused     *event.Pause `json:"paused,omitempty"`
+	Progress   *event.Count `json:"progress,omitempty"` // of a batch
 	Started    time.Time    `json:"started"`
 	DurationMS int64        `json:"duration_ms"`
 	Tokens     event.Tokens `json:"tokens"`
@@ -25,7 +26,8 @@ type Listed struct {
 func Listing(runs []store.Summary) []Listed {
 	list := make([]Listed, len(runs))
 	for i, s := range runs {
-		list[i] = Listed{Run: s.ID, Workflow: s.Workflow, Trigger: s.Trigger, Status: s.Status, Paused: s.Paused, Started: s.Started,
+		list[i] = Listed{Run: s.ID, Workflow: s.Workflow, Trigger: s.Trigger, Status: s.Status, Paused: s.Paused, Progress: s.Progress,
+			Started:    s.Started,
 			DurationMS: s.DurationMS, Tokens: event.Tokens{Input: s.Usage.Input, Output: s.Usage.Output}, CostUSD: s.Usage.Cost()}
 		if s.Err != nil {
 			list[i].Error = s.Err.Error()

@@ -4,6 +4,7 @@ package report
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -30,6 +31,7 @@ type Run struct {
 	StateDir string      // the --state-dir that commands about the run need, if any
 
 	details map[string]*detail
+	batch   batch
 	attempt int           // counts the starts and resumes
 	before  time.Duration // spent in earlier attempts
 	elapsed time.Duration // at the last event, with the time between attempts left out
@@ -52,13 +54,14 @@ type detail struct {
 // entry is an input, call, warning or decision.
 type entry struct{ Title, Text, Result string }
 
-// Load folds a record. The run may be live.
-func Load(record store.Record) (*Run, error) {
+// Load folds a record. The run may be live. Of a large batch it keeps some rows only, among them
+// those that the wanted paths lie in.
+func Load(record store.Record, wanted ...string) (*Run, error) {
 	summary, err := record.Summary()
 	if err != nil {
 		return nil, err
 	}
-	r := &Run{Summary: summary, details: map[string]*detail{}}
+	r := &Run{Summary: summary, details: map[string]*detail{}, batch: batch{wanted: wanted, troubled: map[int]bool{}}}
 	if err := record.Read(r.apply); err != nil {
 		return nil, err
 	}
@@ -69,7 +72,9 @@ func Load(record store.Record) (*Run, error) {
 	if r.Status == event.Running {
 		r.elapsed = r.before + time.Since(r.State.Started)
 	}
-	r.State.Steps = r.settle(r.State.Steps, 0)
+	if r.State.Steps = r.settle(r.State.Steps, 0); r.State.Run.Batch {
+		r.sortRows()
+	}
 	return r, nil
 }
 
@@ -99,6 +104,7 @@ func (r *Run) apply(e *event.Event) error {
 		}
 		r.note(r.detail(e.Path), e)
 	}
+	defer r.sift(e)
 	return r.State.Apply(e)
 }
 
@@ -152,6 +158,12 @@ func keepLast[T any](list []T, item T, lost *int) []T {
 func entryOf(e *event.Event) (entry, bool) {
 	took := terminal.Duration(time.Duration(e.DurationMS) * time.Millisecond)
 	switch e.Type {
+	case event.StepStarted: // of a batch's row
+		var b strings.Builder
+		for _, name := range slices.Sorted(maps.Keys(e.Vars)) {
+			b.WriteString("\n" + name + ": " + e.Vars[name])
+		}
+		return entry{Title: "input", Text: e.Text + b.String()}, e.Text != ""
 	case event.StepInput:
 		return entry{Title: "input", Text: e.Text}, true
 	case event.Warning:

@@ -17,6 +17,9 @@ import (
 // nestedShown is how many items of a step the overview lists.
 const nestedShown = 10
 
+// rowsShown is the same for a batch's rows, of which those that went wrong are chosen first.
+const rowsShown = 30
+
 // printer writes lines of text that is safe for a terminal. Flush reports a failed write.
 type printer struct{ *bufio.Writer }
 
@@ -78,7 +81,11 @@ func (r *Run) WriteText(w io.Writer) error {
 		p.line(fmt.Sprintf("%-8s %s", f.Name, terminal.Clean(f.Value)))
 	}
 	if r.State.Run.Batch {
-		r.writeSteps(p, r.State.Steps, childLimit)
+		shown := selected(r.State.Steps, rowsShown)
+		r.writeSteps(p, shown, len(shown))
+		if _, total := r.counts(); total > len(shown) {
+			p.line(fmt.Sprintf("  and %d more; to see one: %s", total-len(shown), r.Command("show", "[N]")))
+		}
 	} else {
 		r.writeSteps(p, r.State.Steps, len(r.State.Steps))
 	}
@@ -93,7 +100,11 @@ func (r *Run) WriteText(w io.Writer) error {
 		p.section("error", clip(end.Error))
 	}
 	gates := r.Gates()
-	for _, gate := range gates {
+	for i, gate := range gates {
+		if r.State.Run.Batch && i == nestedShown {
+			p.line("\nmore rows need approval; to pass a gate in all of them: " + r.Command("resume", "--approve", "STEP"))
+			break
+		}
 		p.line("\n" + terminal.Clean(gate.Path) + " needs approval")
 		p.indented(gate.Message)
 		p.line("to approve: " + r.Command("approve", gate.Path) + "\nto reject: " + r.Command("reject", gate.Path))

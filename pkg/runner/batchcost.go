@@ -57,7 +57,7 @@ func (b *bill) total() *event.Usage {
 // charge is the sink that keeps the bills of running rows.
 func (b *batch) charge(e *event.Event) error {
 	if e.Type == event.ModelCall || e.Type == event.StepFinished {
-		if id, ok := rowOf(e.Path); ok {
+		if id, ok := event.Row(e.Path); ok {
 			if spent, running := b.bills.Load(id); running {
 				spent.(*bill).apply(e)
 			}

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
 
 	"braidrun/pkg/diag"
@@ -75,7 +74,7 @@ func readPast(record *store.Run, from []string) (*past, error) {
 
 func (p *past) spend(e *event.Event) {
 	p.spent.Add(*e.Usage)
-	if _, inRow := rowOf(e.Path); inRow {
+	if _, inRow := event.Row(e.Path); inRow {
 		return
 	}
 	top := e.Path
@@ -95,7 +94,7 @@ func (p *past) keep(e *event.Event, span store.Span) (err error) {
 			}
 		}
 	}
-	row, ok := rowOf(e.Path)
+	row, ok := event.Row(e.Path)
 	if !ok {
 		p.spans = append(p.spans, span)
 		return nil
@@ -111,17 +110,6 @@ func (p *past) keep(e *event.Event, span store.Span) (err error) {
 // needsSecrets reports whether later steps may be given the event's texts.
 func needsSecrets(e *event.Event) bool {
 	return e.Type == event.StepFinished && e.Hash != "" || e.Type == event.CallFinished || e.Type == event.ApprovalDecided
-}
-
-// rowOf returns the row of a batch that a path lies in.
-func rowOf(path string) (int, bool) {
-	rest, ok := strings.CutPrefix(path, "[")
-	digits, _, _ := strings.Cut(rest, "]")
-	if !ok {
-		return 0, false
-	}
-	row, err := strconv.ParseUint(digits, 10, 31)
-	return int(row), err == nil
 }
 
 func (p *past) followGates(e *event.Event) {
@@ -205,7 +193,7 @@ func (p *past) redo(from []string, steps *plan.Plan) (paths []string, err error)
 		top := slices.ContainsFunc(steps.Nodes, func(n *plan.Node) bool { return n.Name == word })
 		before := len(paths)
 		for path := range p.matches {
-			_, inRow := rowOf(path)
+			_, inRow := event.Row(path)
 			outer := event.Parent(path)
 			if inRow {
 				outer = event.Parent(outer)

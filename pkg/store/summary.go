@@ -31,9 +31,10 @@ type Summary struct {
 	Trigger    string       `json:"trigger,omitempty"`
 	Status     event.Status `json:"status"`
 	Paused     *event.Pause `json:"paused,omitempty"`
-	Started    time.Time    `json:"started"`     // the latest start or resume
-	DurationMS int64        `json:"duration_ms"` // since Started
-	Usage      event.Usage  `json:"usage"`       // of all starts and resumes
+	Progress   *event.Count `json:"progress,omitempty"` // of a batch
+	Started    time.Time    `json:"started"`            // the latest start or resume
+	DurationMS int64        `json:"duration_ms"`        // since Started
+	Usage      event.Usage  `json:"usage"`              // of all starts and resumes
 }
 
 func (s *Summary) apply(e *event.Event) {
@@ -45,6 +46,10 @@ func (s *Summary) apply(e *event.Event) {
 		s.Status, s.Paused, s.Started, s.DurationMS = event.Running, nil, e.Time, 0
 	case event.RunFinished:
 		s.Status, s.Paused, s.DurationMS = e.Status, e.Paused, e.DurationMS
+	case event.Progress:
+		if e.Path == "" {
+			s.Progress = &event.Count{Done: e.Done, Failed: e.Failed, Total: e.Total}
+		}
 	case event.ModelCall:
 		s.Usage.Add(*e.Usage)
 	}
@@ -128,7 +133,8 @@ func (r Record) summarize(file *os.File) (Summary, int64, error) {
 // so users' text seldom passes, and costs only time when it does.
 func summed(line []byte) bool {
 	return bytes.Contains(line, []byte(`"run_`)) || bytes.Contains(line, []byte(`"model_call"`)) ||
-		bytes.Contains(line, []byte(`"braidrun_record"`)) || bytes.Contains(line, []byte(`"settings"`))
+		bytes.Contains(line, []byte(`"braidrun_record"`)) || bytes.Contains(line, []byte(`"settings"`)) ||
+		bytes.Contains(line, []byte(`"progress"`))
 }
 
 // List sums up every run, the latest first. One that cannot be read is listed as Unreadable.
