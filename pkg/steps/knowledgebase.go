@@ -23,6 +23,7 @@ import (
 // searches is what the searches of a run share.
 type searches struct {
 	library knowledge.Library
+	masked  sync.Map // of a file's path to its text
 	told    sync.Map
 }
 
@@ -100,12 +101,16 @@ func (st *Steps) files(from bases) (docs []knowledge.Document, _ error) {
 			if file.Missing {
 				return nil, fmt.Errorf("the knowledge base needs the source file %s, which does not exist", file.Path.Text)
 			}
-			text, err := st.searches.library.File(file.Abs)
-			if err != nil {
-				return nil, fmt.Errorf("the knowledge base: %w", err)
+			text, ok := st.searches.masked.Load(file.Abs)
+			if !ok {
+				raw, err := st.searches.library.File(file.Abs)
+				if err != nil {
+					return nil, fmt.Errorf("the knowledge base: %w", err)
+				}
+				text, _ = st.searches.masked.LoadOrStore(file.Abs, st.Secrets.Masked(raw))
 			}
 			places[file.Abs] = len(docs)
-			docs = append(docs, knowledge.Document{Source: file.Path.Text, Text: st.Secrets.Masked(text), Tags: tagsOf(file)})
+			docs = append(docs, knowledge.Document{Source: file.Path.Text, Text: text.(string), Tags: tagsOf(file)})
 		}
 	}
 	return docs, nil
