@@ -4,8 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"reflect"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -28,8 +30,6 @@ type call struct {
 	ctx     context.Context
 	vm      *goja.Runtime
 	waiting atomic.Bool
-
-	parseJSON, stringifyJSON goja.Callable
 
 	tasks     chan func() error // what finished requests and timers have the engine do
 	requests  int               // in flight
@@ -60,20 +60,37 @@ func (c *call) run(program *goja.Program, values []value) (output string, err er
 	if !ok {
 		return "", errors.New("the function closes a brace that it did not open")
 	}
-	promise := must(body(goja.Undefined())).Export().(*goja.Promise)
+	result, err := c.settle(must(body(goja.Undefined())))
+	if err != nil {
+		return "", err
+	}
 	// A request that was not awaited is still seen through: it may be the point of the step.
-	for promise.State() == goja.PromiseStatePending || promise.State() == goja.PromiseStateFulfilled && c.requests > 0 {
+	for c.requests > 0 {
 		if err := c.next(); err != nil {
 			return "", err
 		}
 	}
-	if promise.State() == goja.PromiseStateRejected {
-		return "", c.thrown(promise.Result())
-	}
 	if len(c.unhandled) > 0 {
 		return "", fmt.Errorf("a promise that nothing awaits was rejected: %w", c.thrown(c.unhandled[0].Result()))
 	}
-	return c.output(promise.Result())
+	return c.output(result)
+}
+
+// settle waits for a value that is a promise.
+func (c *call) settle(v goja.Value) (goja.Value, error) {
+	if v.ExportType() != reflect.TypeFor[*goja.Promise]() {
+		return v, nil
+	}
+	promise := v.Export().(*goja.Promise)
+	for promise.State() == goja.PromiseStatePending {
+		if err := c.next(); err != nil {
+			return nil, err
+		}
+	}
+	if promise.State() == goja.PromiseStateRejected {
+		return nil, c.thrown(promise.Result())
+	}
+	return promise.Result(), nil
 }
 
 // must throws an error: into the script if one is running, else to run.
@@ -95,9 +112,6 @@ func (c *call) prepare(values []value) {
 			c.unhandled = slices.Delete(c.unhandled, i, i+1)
 		}
 	})
-	json := vm.Get("JSON").(*goja.Object)
-	c.parseJSON, _ = goja.AssertFunction(json.Get("parse"))
-	c.stringifyJSON, _ = goja.AssertFunction(json.Get("stringify"))
 	items := make([]any, len(values))
 	for i, v := range values {
 		if items[i] = v.text; v.isJSON {
@@ -108,7 +122,20 @@ func (c *call) prepare(values []value) {
 }
 
 func (c *call) parse(text string) goja.Value {
-	return must(c.parseJSON(goja.Undefined(), c.vm.ToValue(text)))
+	if n, err := strconv.ParseInt(text, 10, 32); err == nil && text != "-0" {
+		return c.vm.ToValue(n)
+	}
+	return must(c.json("parse", c.vm.ToValue(text)))
+}
+
+// json calls a method of JSON, which the engine builds at its first use.
+func (c *call) json(method string, argument goja.Value) (goja.Value, error) {
+	if object, ok := c.vm.GlobalObject().Get("JSON").(*goja.Object); ok {
+		if f, ok := goja.AssertFunction(object.Get(method)); ok {
+			return f(goja.Undefined(), argument)
+		}
+	}
+	return nil, fmt.Errorf("the function has replaced JSON.%s", method)
 }
 
 // next waits for a request or a timer, and runs the code that waited for it.
@@ -138,19 +165,19 @@ func (c *call) output(result goja.Value) (string, error) {
 	if goja.IsUndefined(result) {
 		return "", nil
 	}
-	if goja.IsString(result) || goja.IsBigInt(result) {
-		return result.String(), nil
-	}
 	// JSON would make null of the one and {} of the other, and the mistake would pass for a result.
 	if goja.IsNaN(result) || goja.IsInfinity(result) {
 		return "", fmt.Errorf("the result is %s, which JSON cannot hold", result.String())
+	}
+	if goja.IsString(result) || goja.IsNumber(result) || goja.IsBigInt(result) {
+		return result.String(), nil
 	}
 	if object, ok := result.(*goja.Object); ok {
 		if kind := textOf(object.GetSymbol(goja.SymToStringTag)); kind == "Map" || kind == "Set" {
 			return "", fmt.Errorf("the result is a %s, which JSON cannot hold; return an array or a plain object", kind)
 		}
 	}
-	text, err := c.stringifyJSON(goja.Undefined(), result)
+	text, err := c.json("stringify", result)
 	if err != nil {
 		return "", fmt.Errorf("the result cannot be written as JSON: %s", c.explain(err).Error())
 	}
@@ -195,7 +222,7 @@ func located(message, stack string) error {
 // show words a value for a log or an error.
 func (c *call) show(v goja.Value) (text string) {
 	if object, ok := v.(*goja.Object); ok && object.ClassName() != "Error" && object.ClassName() != "RegExp" {
-		if json, err := c.stringifyJSON(goja.Undefined(), v); err == nil && goja.IsString(json) {
+		if json, err := c.json("stringify", v); err == nil && goja.IsString(json) {
 			return json.String()
 		}
 	}

@@ -24,7 +24,7 @@ import (
 const (
 	fileName = "function"
 	// The opening adds no line, so the engine's line numbers are the author's.
-	opening, closing = "(async function(){", "\n})"
+	plainOpening, asyncOpening, closing = "(function(){", "(async function(){", "\n})"
 
 	maxDepth  = 10000   // calls
 	maxGrowth = 2 << 30 // bytes that the heap may grow by while a function computes
@@ -51,6 +51,11 @@ func Compile(body template.Template) (*Function, error) {
 		if !p.Warning {
 			return nil, errors.New(p.Message)
 		}
+	}
+	// Setting up promises takes a new engine longer than most functions run.
+	opening := plainOpening
+	if strings.Contains(bound.Code, "await") {
+		opening = asyncOpening
 	}
 	source := opening + bound.Code + closing
 	// A sourceMappingURL comment would have the parser read a file.
