@@ -153,5 +153,6 @@ func LineOf(s store.Summary) Line {
 	} else if s.Paused != nil {
 		l.Note = terminal.Join(" at ", s.Paused.Reason, s.Paused.Step)
 	}
+	l.Note = terminal.Join("; ", rowsDone(s.Progress), l.Note)
 	return l
 }

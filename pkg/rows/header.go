@@ -28,6 +28,9 @@ func (r *Reader) readHeader() error {
 		separators = []string{named}
 		r.lines.drop(1)
 	}
+	if c, ok := r.plainHeader(separators); ok {
+		return r.adopt(&c)
+	}
 	var best *candidate
 	for _, separator := range separators {
 		found, err := r.candidates(separator)
@@ -44,6 +47,24 @@ func (r *Reader) readHeader() error {
 		return r.fault(r.lines.number, errors.New("no header: the first row must name the columns"))
 	}
 	return r.adopt(best)
+}
+
+// plainHeader returns the first line if it is beyond doubt, so that a slow stream's rows are not held
+// up by a sample: each of its cells is a variable to the letter, or each variable is one of its cells.
+func (r *Reader) plainHeader(separators []string) (candidate, bool) {
+	line, _ := r.lines.peek(0)
+	for _, separator := range separators {
+		cells, named := strings.Split(line, separator), map[string]bool{}
+		for _, cell := range cells {
+			if r.known.exact[cell] != "" {
+				named[cell] = true
+			}
+		}
+		if len(named) > 0 && !strings.Contains(line, `"`) && (len(named) == len(cells) || len(named) == len(r.known.exact)) {
+			return candidate{separator: separator, record: record{cells: cells, lines: 1}}, true
+		}
+	}
+	return candidate{}, false
 }
 
 func (r *Reader) candidates(separator string) (found []candidate, err error) {

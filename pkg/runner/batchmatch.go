@@ -40,10 +40,13 @@ type mark struct {
 	id  int32
 }
 
-func sumOf(seed maphash.Seed, row inputRow) uint64 {
+// sumOf leaves out the columns that the workflow does not use.
+func (b *batch) sumOf(seed maphash.Seed, row inputRow) uint64 {
 	sum := maphash.String(seed, row.Error)
 	for name, value := range row.Vars {
-		sum += maphash.Comparable(seed, [2]string{name, value})
+		if b.run.Workflow.Plan.Names.Mentions(name) {
+			sum += maphash.Comparable(seed, [2]string{name, value})
+		}
 	}
 	return sum
 }
@@ -60,7 +63,7 @@ func (b *batch) replaceRows(ctx context.Context) error {
 	now := make([]uint64, 0, b.source.Rows)
 	err = b.copyRows(ctx, func(row rows.Row) error {
 		masked := maskedRow(w.rows, row, b.run.env.secrets)
-		now = append(now, sumOf(seed, masked))
+		now = append(now, b.sumOf(seed, masked))
 		return w.add(masked)
 	})
 	if err = cmp.Or(err, w.close(true)); err != nil {
@@ -69,7 +72,7 @@ func (b *batch) replaceRows(ctx context.Context) error {
 	before := make([]mark, 0, len(now))
 	// What cannot be read of the old spool is replaced all the same.
 	whole, _ := readSpool(b.spool(), nil, func(row inputRow) error {
-		before = append(before, mark{sumOf(seed, row), int32(row.ID)})
+		before = append(before, mark{b.sumOf(seed, row), int32(row.ID)})
 		return nil
 	})
 	m := match(before, now, b.run.resumed.past.rows.len())
@@ -119,10 +122,15 @@ type matching struct {
 
 // match gives each row the id of an earlier one with its content. Any other is taken for an edit of
 // the row that followed its predecessor, if that one is gone, and else gets an id that is not yet used.
-// A wrong guess costs nothing: steps are reused only for the same values.
+// A wrong guess gives no wrong result: steps are reused only for the same values.
 func match(before []mark, now []uint64, used int) matching {
 	for _, old := range before {
 		used = max(used, int(old.id)+1)
+	}
+	// follows has, one place after an id, the id of the next row; and first of all, that of the first row.
+	follows, previous := slices.Repeat([]int32{-1}, used+len(now)+1), int32(-1)
+	for _, old := range before {
+		follows[previous+1], previous = old.id, old.id
 	}
 	slices.SortFunc(before, func(a, b mark) int { return cmp.Or(cmp.Compare(a.sum, b.sum), cmp.Compare(a.id, b.id)) })
 	m, taken := matching{ids: make([]int32, len(now))}, make([]bool, used+len(now)+1)
@@ -138,10 +146,13 @@ func match(before []mark, now []uint64, used int) matching {
 			m.ids[i], taken[before[at].id] = before[at].id, true
 		}
 	}
-	previous := int32(-1)
+	previous = -1
 	for i, id := range m.ids {
 		if id < 0 {
-			if id = previous + 1; taken[id] {
+			if id = follows[previous+1]; id < 0 {
+				id = previous + 1 // also with no spool to go by, the journal's rows are in order
+			}
+			if taken[id] {
 				id = int32(used)
 			}
 			m.ids[i], taken[id], used = id, true, max(used, int(id)+1)
