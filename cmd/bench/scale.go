@@ -52,6 +52,8 @@ func scale(b *bench) error {
 		{"`iterate_over` items, `function`", 1000, list("", iterate+"function: 'return <loop.item> * 2'")},
 		{"`iterate_over` items, `api`", 1000, list("", iterate+"api: {url: '"+model.URL+"/item/{{var:current_item}}'}")},
 		{"`loop` items", 1000, list("", "loop: {over: '{{steps.list.output}}', steps: [{step: one, function: 'return <loop.item> * 2'}]}")},
+		{"`loop` items that each read from the whole list", 1000,
+			list("", "loop: {over: '{{steps.list.output}}', steps: [{step: one, function: 'return <loop.item> - <list.result[0]>'}]}")},
 		{"`loop` items, 8 at once", 1000, list("", "loop: {count: COUNT, max_parallel: 8, steps: [{step: one, function: 'return <loop.index>'}]}")},
 	} {
 		if err := errors.Join(b.write("small.yaml", w.workflow(w.n)), b.write("large.yaml", w.workflow(10*w.n))); err != nil {

@@ -55,6 +55,7 @@ type Executor struct {
 	Hurry <-chan struct{}
 
 	definitions sync.Map // of *plan.Node to key
+	large       largeValues
 	tokens      atomic.Int64
 }
 

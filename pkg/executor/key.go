@@ -104,7 +104,7 @@ func (s *Scope) stepKey() key {
 	var inputs []string
 	for _, read := range s.Node.Reads {
 		if value, ok := s.read(read.Name); ok {
-			inputs = append(inputs, read.Name, x.portable(value))
+			inputs = append(inputs, read.Name, x.keyed(value))
 		}
 	}
 	for _, source := range s.Node.Sources {

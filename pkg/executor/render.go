@@ -55,12 +55,12 @@ func (s *Scope) resolve(ref *template.Ref) (value string, set bool, err error) {
 		value, err = s.resolveStep(ref)
 		return value, true, err
 	}
-	value, err = follow(ref, path, value)
+	value, err = s.follow(ref, path, value)
 	return value, true, err
 }
 
-func follow(ref *template.Ref, path jsontext.Path, value string) (string, error) {
-	value, err := path.Get(value)
+func (s *Scope) follow(ref *template.Ref, path jsontext.Path, value string) (string, error) {
+	value, err := s.frame.x.field(value, path)
 	if err != nil {
 		return "", fmt.Errorf("%s: %w", ref.Text, err)
 	}
@@ -84,7 +84,7 @@ func (s *Scope) resolveBare(ref *template.Ref) (value string, set bool, err erro
 	if !set {
 		return "", isOutput, nil
 	}
-	value, err = follow(ref, path, value)
+	value, err = s.follow(ref, path, value)
 	return value, true, err
 }
 
@@ -109,7 +109,7 @@ func (s *Scope) resolveStep(ref *template.Ref) (string, error) {
 	if !ok {
 		return "", nil
 	}
-	value, err := follow(ref, ref.Path, value)
+	value, err := s.follow(ref, ref.Path, value)
 	if err != nil && s.ending(target.Node).status == event.Failed {
 		return "", nil // clean-up must not fail for want of a field
 	}
@@ -131,7 +131,7 @@ func (s *Scope) left(text string) (value string, ok bool) {
 		}
 		return found
 	})
-	value, _ = path.Get(value)
+	value, _ = s.frame.x.field(value, path)
 	return value, ok
 }
 
