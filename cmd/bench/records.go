@@ -29,7 +29,9 @@ func records(b *bench) error {
 	}
 	header("Command", "1,000 records", "10,000 records", "Time at 10,000 / at 1,000")
 	for _, args := range [][]string{{"runs"}, {"runs", "--json"}, {"show"}, {"show", "run-7"}} {
-		in := func(dir string) []string { return slices.Concat([]string{b.braidrun}, args, []string{"--state-dir", dir}) }
+		in := func(dir string) []string {
+			return slices.Concat([]string{b.braidrun}, args, []string{"--state-dir", dir})
+		}
 		got, err := b.compare(b.runs, in("small"), in("large"))
 		if err != nil {
 			return err

@@ -106,9 +106,10 @@ type StepDetail struct {
 func (r *Run) Detail(step *event.Step) (*StepDetail, error) {
 	d := &StepDetail{Path: step.Path, StepResult: step.Result(), Log: []string{}}
 	end, err := r.story(step, func(e *event.Event) {
-		if e.Type == event.StepInput {
+		switch e.Type {
+		case event.StepInput:
 			d.Input = e.Text
-		} else if e.Type == event.Log {
+		case event.Log:
 			d.Log = append(d.Log, e.Text)
 		}
 	})
