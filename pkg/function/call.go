@@ -201,7 +201,7 @@ func (c *call) explain(err error) error {
 func (c *call) thrown(v goja.Value) error {
 	message, stack := c.show(v), ""
 	if object, ok := v.(*goja.Object); ok && object.ClassName() == "Error" {
-		c.vm.Try(func() { stack = strings.TrimPrefix(textOf(object.Get("stack")), message) })
+		_ = c.vm.Try(func() { stack = strings.TrimPrefix(textOf(object.Get("stack")), message) }) // with no stack, there is no line
 	}
 	if message == "ReferenceError: input is not defined" {
 		message += "; read a step's output with <NAME.content> or <NAME.result>"
