@@ -192,7 +192,8 @@ func TestParse(t *testing.T) {
 		is(200, "valid", "true", "diagnostics", "[]", "dto.workflow.0.onFailure.0.stop", "true").has("# first")
 	s.call(parse, got.get("dto")).is(200, "valid", "true", "yaml", got.get("yaml"))
 
-	s.call(parse, "workflow: [{step: a, functon: return 1}]").is(200, "valid", "false", `diagnostics.#(code=="unknown-key").column`, "22", "dto.workflow.0.step", "a")
+	s.call(parse, "workflow: [{step: a, functon: return 1}]").is(200, "valid", "false", `diagnostics.#(code=="unknown-key").column`, "22")
+	s.call(parse, "workflow: [{step: a, depends_on: [b], function: return 1}]").is(200, "valid", "false", "dto.workflow.0.dependsOn.0", "b")
 	s.call(parse, "workflow: [").is(200, "valid", "false", "diagnostics.#", "1", "diagnostics.0.code", "syntax").has(`"dto":null,"yaml":null`)
 	s.call(parse, "").is(200, "valid", "false")
 

@@ -18,7 +18,7 @@ func (s *site) withModel(turns ...llmtest.Turn) *llmtest.Server {
 
 func TestAPublicFormShowsOnlyItsResult(t *testing.T) {
 	s := newSite(t, "flow.yaml", `
-triggers: [{name: form, type: form, public: true, inputs: [text]}, {name: staff, type: form}]
+triggers: [{name: form, type: form, public: true, inputs: [text]}, {name: staff, type: form, inputs: [text]}]
 variables: {text: , rule: inner detail}
 workflow:
   - {step: check, function: "if (<variable.text> === 'fail') throw new Error(<variable.rule>); return <variable.rule>"}

@@ -13,7 +13,7 @@ import (
 	"braidrun/pkg/textfile"
 )
 
-// parsed is the answer of /api/workflows/parse. DTO and YAML are null for a text that is not well formed.
+// parsed is the answer of /api/workflows/parse. DTO and YAML are null for a text that `export` refuses.
 type parsed struct {
 	Valid       bool               `json:"valid"`
 	Diagnostics []terminal.Finding `json:"diagnostics"`
