@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/chromedp/cdproto/input"
 	"github.com/chromedp/chromedp"
 
 	"braidrun/pkg/llm/llmtest"
@@ -54,6 +55,16 @@ func (b tab) do(steps ...chromedp.Action[chromedp.Void]) {
 func (b tab) visit(path string) { b.do(chromedp.Navigate(b.url + path)) }
 
 func (b tab) press(keys string) { b.do(chromedp.KeyEvent(keys)) }
+
+// send types a message and presses Enter as a keyboard does: press would add the line break
+// even if the page has cancelled the key.
+func (b tab) send(message string) {
+	b.holds("!document.querySelector('[aria-busy]')")
+	b.press(message)
+	_, err := chromedp.Call(b.ctx, input.DispatchKeyEvent, input.DispatchKeyEventParams{Type: "keyDown", Key: "Enter", Text: "\r", WindowsVirtualKeyCode: 13})
+	must(b.t, err)
+	b.holds("document.activeElement.value === ''")
+}
 
 // holds waits for an expression to be true. It may fail meanwhile, as a page gives way to the next.
 func (b tab) holds(expression string) {
@@ -110,9 +121,9 @@ workflow: [{step: answer, agent: bot, input: "{{var:history}} {{var:message}}"}]
 
 	b.visit("/chat/helpdesk")
 	b.holds("document.activeElement.name === 'message' && !document.querySelector('nav')")
-	b.press("When is high tide? <b>\r")
+	b.send("When is high tide? <b>")
 	b.shows(".reply.succeeded", hostile)
-	b.press("And low?\r")
+	b.send("And low?")
 	b.shows(".reply.succeeded", "noon")
 	if prompt := model.Requests()[1].Last(); !strings.Contains(prompt, `{"role":"user","content":"When is high tide? <b>"}`) {
 		t.Errorf("the second prompt lacks the history: %s", prompt)
@@ -120,7 +131,7 @@ workflow: [{step: answer, agent: bot, input: "{{var:history}} {{var:message}}"}]
 	b.do(chromedp.Reload())
 	b.shows(".said", "When is high tide? <b>")
 	b.tabTo("[name=message]")
-	b.press("Why?\r")
+	b.send("Why?")
 	b.shows(".reply.running", "Let me think") // the model has not finished, and never will
 	b.inspect("chat")
 	b.call("POST /api/runs/"+site.records()[0].ID+"/cancel", "").is(200)

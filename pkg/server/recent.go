@@ -17,9 +17,10 @@ const listed = 100
 // thousand records each time.
 type recent struct {
 	mu             sync.Mutex
-	latest, paused []store.Record // oldest first
+	latest, paused []store.Record // this server's, oldest first
 
 	scanning sync.Mutex
+	scanned  []store.Record
 	nextScan time.Time
 }
 
@@ -34,40 +35,33 @@ func (r *recent) note(list *[]store.Record, record store.Record) {
 }
 
 // scan finds the runs of other processes too, as often as that stays cheap.
-func (r *recent) scan(stateDir string) error {
+func (r *recent) scan(stateDir string) ([]store.Record, error) {
 	r.scanning.Lock()
 	defer r.scanning.Unlock()
 	start := time.Now()
 	if start.Before(r.nextScan) {
-		return nil
+		return r.scanned, nil
 	}
 	all, err := store.List(stateDir)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	r.nextScan = time.Now().Add(restFactor * time.Since(start))
-	var latest, paused []store.Record
-	for i, s := range slices.Backward(all) {
-		if s.Status == event.Paused {
-			paused = append(paused, s.Record)
-		} else if i < 2*listed {
-			latest = append(latest, s.Record)
-		}
+	r.scanned, r.nextScan = nil, time.Now().Add(restFactor*time.Since(start))
+	paused, others := split(all)
+	for _, s := range append(paused, others...) {
+		r.scanned = append(r.scanned, s.Record)
 	}
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	// What this server added meanwhile is newer than the scan.
-	r.latest, r.paused = slices.Concat(latest, r.latest[max(0, len(r.latest)-listed):]), slices.Concat(paused[max(0, len(paused)-listed):], r.paused[max(0, len(r.paused)-listed):])
-	return nil
+	return r.scanned, nil
 }
 
 // list returns the runs that are paused and the others, each with the latest first.
 func (r *recent) list(stateDir string) (paused, others []store.Summary, err error) {
-	if err := r.scan(stateDir); err != nil {
+	records, err := r.scan(stateDir)
+	if err != nil {
 		return nil, nil, err
 	}
 	r.mu.Lock()
-	records := slices.Concat(r.latest, r.paused)
+	records = slices.Concat(records, r.latest, r.paused)
 	r.mu.Unlock()
 	slices.SortFunc(records, func(a, b store.Record) int { return cmp.Compare(a.ID, b.ID) })
 	var all []store.Summary
@@ -77,6 +71,11 @@ func (r *recent) list(stateDir string) (paused, others []store.Summary, err erro
 		}
 	}
 	slices.SortStableFunc(all, func(a, b store.Summary) int { return b.Started.Compare(a.Started) })
+	paused, others = split(all)
+	return paused, others, nil
+}
+
+func split(all []store.Summary) (paused, others []store.Summary) {
 	for _, s := range all {
 		if s.Status == event.Paused && len(paused) < listed {
 			paused = append(paused, s)
@@ -84,5 +83,5 @@ func (r *recent) list(stateDir string) (paused, others []store.Summary, err erro
 			others = append(others, s)
 		}
 	}
-	return paused, others, nil
+	return paused, others
 }
