@@ -13,7 +13,7 @@ func batch(b *bench) error {
 	if err := b.write("flow.yaml", agents+"variables: {text: }\nworkflow: [{step: label, agent: a, input: 'Label this: {{var:text}}'}]\n"); err != nil {
 		return err
 	}
-	header("Workload", "braidrun", "Floor", "Time / floor", "Calls answered, refused")
+	header("Workload", "braidrun", "Floor", "Time / floor", "Calls answered, refused", "`resume` once finished")
 	for _, w := range []struct {
 		name       string
 		rows, jobs int
@@ -43,7 +43,12 @@ func batch(b *bench) error {
 		if w.rate > 0 {
 			floor.time = time.Duration(float64(w.rows)/w.rate) * time.Second
 		}
-		row(w.name, got.String(), fmt.Sprintf("%.0f s", floor.time.Seconds()), ratio(got, floor), fmt.Sprint(m.answered, ", ", m.refused))
+		// With the model gone, this fails if any row is run again.
+		again, err := b.once(b.braidrun, "resume")
+		if err != nil {
+			return err
+		}
+		row(w.name, got.String(), fmt.Sprintf("%.0f s", floor.time.Seconds()), ratio(got, floor), fmt.Sprint(m.answered, ", ", m.refused), again.String())
 	}
 	return nil
 }

@@ -152,6 +152,9 @@ type Decision struct {
 	Comment  string `json:"comment,omitempty"`
 }
 
+// ByFlag is the By of a Decision that --approve made.
+const ByFlag = "--approve"
+
 // Usage is what model calls used.
 type Usage struct {
 	Input    int64   `json:"input"` // tokens, cached ones included

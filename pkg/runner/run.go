@@ -163,7 +163,7 @@ func (run *Run) answer(ctx context.Context, q executor.Question) (*event.Decisio
 		return &v.Decision, nil
 	}
 	if slices.Contains(run.Approve, q.Step) || slices.Contains(run.Approve, q.Path) {
-		return &event.Decision{Approved: true, By: "--approve"}, nil
+		return &event.Decision{Approved: true, By: event.ByFlag}, nil
 	}
 	if run.Approver == nil {
 		return nil, nil

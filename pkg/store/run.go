@@ -135,7 +135,8 @@ func (r *Run) Append(e *event.Event) error {
 	if err := r.append(e); err != nil {
 		return r.cannotWrite(err)
 	}
-	if e.Type == event.ApprovalDecided {
+	// The flag is recorded and would decide the same again, so a batch need not wait for the disk at every row.
+	if e.Type == event.ApprovalDecided && e.Decision.By != event.ByFlag {
 		return r.Sync()
 	}
 	return nil

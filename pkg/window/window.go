@@ -44,6 +44,17 @@ func Map[In, Out any](ctx context.Context, items iter.Seq[In], limit, ahead int,
 			cancel(err)
 		}
 	}
+	// Workers are used again: a new goroutine would have to grow its stack for every item.
+	type task struct {
+		index int
+		item  In
+	}
+	tasks, workers := make(chan task), 0
+	worker := func() {
+		for t := range tasks {
+			run(t.index, t.item)
+		}
+	}
 	index, cut := 0, false
 	for item := range items {
 		mu.Lock()
@@ -51,17 +62,23 @@ func Map[In, Out any](ctx context.Context, items iter.Seq[In], limit, ahead int,
 			changed.Wait()
 		}
 		running++
+		busy := running > workers
 		mu.Unlock()
 		if cut = ctx.Err() != nil; cut {
 			break
 		}
-		if i := index; limit == 1 {
-			run(i, item)
+		if limit == 1 {
+			run(index, item)
 		} else {
-			wg.Go(func() { run(i, item) })
+			if busy {
+				workers++
+				wg.Go(worker)
+			}
+			tasks <- task{index, item}
 		}
 		index++
 	}
+	close(tasks)
 	wg.Wait()
 	if failure == nil && cut {
 		return context.Cause(ctx)
