@@ -119,11 +119,19 @@ func (w *watcher) printRows(run *runner.Run) (finish func(*event.State) error) {
 	}
 }
 
+// notStarted gives the exit of a signal to an error that it may have caused, in the wait for a batch's first row.
+func (w *watcher) notStarted(err error) error {
+	if signal := int(w.signal.Load()); err != nil && signal != 0 {
+		return &exit{exitSignal + signal, err}
+	}
+	return err
+}
+
 // surveyRows is the part of --dry-run that reads a batch's rows.
 func (w *watcher) surveyRows(request *runner.Request) error {
 	survey, err := w.runner.Survey(request)
 	if survey == nil {
-		return err
+		return w.notStarted(err)
 	}
 	for _, text := range survey.Warnings {
 		w.say("warning: %s", text)

@@ -69,7 +69,7 @@ func (a *App) goOn(cmd *cobra.Command, ref string, f *resumeFlags, reopen func(*
 	run, err := reopen(w.runner, runner.Resumption{Record: record, People: w.people(),
 		Change: func(s *runner.Settings) { f.override(cmd, s) }})
 	if err != nil {
-		return err
+		return w.notStarted(err)
 	}
 	if run.Output != "" && !cmd.Flags().Changed("output") {
 		w.kept = resultFile{run.Path(run.Output), run.OutputJSON}

@@ -69,7 +69,7 @@ func (a *App) run(cmd *cobra.Command, path string, f *runFlags) error {
 	}
 	run, err := w.runner.Prepare(request)
 	if err != nil {
-		return err
+		return w.notStarted(err)
 	}
 	w.showWarnings(run.Request)
 	return w.execute(run)

@@ -52,6 +52,7 @@ type batch struct {
 // tally is what the rows so far come to.
 type tally struct {
 	done, failed, unfinished int
+	passed                   bool // some row was not started
 	failure, pause           first
 	sample                   sample
 }
@@ -139,8 +140,7 @@ func (r *Runner) Survey(req *Request) (*Survey, error) {
 		return nil, nil
 	}
 	if b.source.stream != nil {
-		defer context.AfterFunc(cmp.Or(r.Interrupt, context.Background()), b.source.close)()
-		if err := b.source.survey(); err != nil {
+		if err := b.source.await(r, b.source.survey); err != nil {
 			return nil, err
 		}
 	}
@@ -237,11 +237,12 @@ func (b *batch) reportProgress() (stop func()) {
 		total, closed, _ := b.supply.state()
 		b.mu.Lock()
 		now := event.Count{Done: b.tally.done, Failed: b.tally.failed, Total: total}
+		passing := b.tally.passed
 		b.mu.Unlock()
 		if now != last {
 			last = now
 			b.emit(event.Event{Type: event.Progress, Done: now.Done, Failed: now.Failed, Total: now.Total})
-		} else if b.holding.Load() && !closed && !told && b.source.stream != nil {
+		} else if passing && !closed && !told && b.source.stream != nil {
 			told = true
 			b.emit(event.Event{Type: event.Notice, Text: "no more rows will start; reading the rest of " + b.source.name + " into the record"})
 		}
@@ -292,6 +293,7 @@ func (b *batch) count(index int, end *event.Event) {
 		t.pause.offer(index, end)
 	default:
 		t.unfinished++
+		t.passed = t.passed || end.Status == event.Pending
 	}
 	t.sample.add(end)
 }

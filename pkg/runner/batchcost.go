@@ -2,6 +2,7 @@ package runner
 
 import (
 	"fmt"
+	"math"
 	"time"
 
 	"braidrun/pkg/event"
@@ -51,6 +52,7 @@ func (b *bill) total() *event.Usage {
 	if sum == (event.Usage{}) {
 		return nil
 	}
+	sum.CostUSD = math.Round(sum.CostUSD*1e12) / 1e12 // or each line ends in the noise of binary fractions
 	return &sum
 }
 

@@ -93,7 +93,7 @@ func (s *source) unreadable(err error) error {
 }
 
 // openStream reads through a pipe of its own, which unlike a read of stdin can be broken off.
-func (s *source) openStream(r *Runner, stdin bool) (err error) {
+func (s *source) openStream(r *Runner, stdin bool) error {
 	var feed *io.PipeWriter
 	s.pipe, feed = io.Pipe()
 	go func() {
@@ -110,11 +110,22 @@ func (s *source) openStream(r *Runner, stdin bool) (err error) {
 		_, err := io.Copy(feed, in)
 		feed.CloseWithError(err)
 	}()
-	defer context.AfterFunc(cmp.Or(r.Interrupt, context.Background()), s.close)()
-	if s.stream, err = rows.Open(s, s.name, s.known); err == nil {
-		s.header(s.stream)
+	return s.await(r, func() (err error) {
+		if s.stream, err = rows.Open(s, s.name, s.known); err == nil {
+			s.header(s.stream)
+		}
+		return err
+	})
+}
+
+// await reads from a stream before the run has started, until the runner is interrupted.
+func (s *source) await(r *Runner, read func() error) error {
+	ctx := cmp.Or(r.Interrupt, context.Background())
+	defer context.AfterFunc(ctx, s.close)()
+	if err := read(); ctx.Err() == nil {
+		return err
 	}
-	return err
+	return fmt.Errorf("%w while reading %s", context.Cause(ctx), s.name)
 }
 
 func (s *source) close() {
