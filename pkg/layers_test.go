@@ -12,7 +12,8 @@ import (
 // TestLayers holds each package to importing only from the rows above its own.
 func TestLayers(t *testing.T) {
 	rows := [][]string{
-		{"backoff", "diag", "jsontext", "provider", "schedule", "secret", "textfile", "window"},
+		{"backoff", "diag", "jsontext", "provider", "schedule", "textfile", "window"},
+		{"secret"},
 		{"event", "jsoncheck", "proc", "rows"},
 		{"condition", "template"},
 		{"fetch", "workflow"},

@@ -117,7 +117,7 @@ func shape(t *workflow.Type, key *workflow.Key) *jsonschema.Schema {
 // anyCase returns a pattern for words in any letter case. JSON Schema's patterns take no flags.
 func anyCase(words ...string) string {
 	var b strings.Builder
-	for _, c := range strings.Join(words, "|") {
+	for _, c := range strings.ToLower(strings.Join(words, "|")) {
 		if upper := strings.ToUpper(string(c)); upper != string(c) {
 			b.WriteString("[" + upper + string(c) + "]")
 		} else {
