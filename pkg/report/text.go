@@ -89,10 +89,14 @@ func (r *Run) WriteText(w io.Writer) error {
 	} else {
 		r.writeSteps(p, r.State.Steps, len(r.State.Steps))
 	}
-	for _, warning := range r.State.Warnings[:min(len(r.State.Warnings), entryLimit)] {
+	listed := entryLimit
+	if r.State.Run.Batch {
+		listed = nestedShown // its rows give the same ones
+	}
+	for _, warning := range r.State.Warnings[:min(len(r.State.Warnings), listed)] {
 		p.line(terminal.Clean(terminal.Join(": ", "warning", warning.Path, warning.Text)))
 	}
-	if more := len(r.State.Warnings) - entryLimit; more > 0 {
+	if more := len(r.State.Warnings) - listed; more > 0 {
 		p.line(fmt.Sprintf("and %d more warnings", more))
 	}
 	if end := r.State.Finished; end != nil {
