@@ -27,7 +27,7 @@ const (
 	plainOpening, asyncOpening, closing = "(function(){", "(async function(){", "\n})"
 
 	maxDepth  = 10000   // calls
-	maxGrowth = 2 << 30 // bytes that the heap may grow by while a function computes
+	maxGrowth = 1 << 30 // bytes that the heap may grow by while a function computes
 )
 
 // Function is compiled code. It is safe for concurrent use.
@@ -128,7 +128,7 @@ func (f *Function) Call(ctx context.Context, host Host) (string, error) {
 			if heap := heapSize(); base == 0 || c.waiting.Load() {
 				base = heap
 			} else if heap > base+maxGrowth {
-				cancel(errors.New("the function took more than 2 GiB of memory; use a code step for work of this size"))
+				cancel(errors.New("the function took more than 1 GiB of memory; use a code step for work of this size"))
 			}
 		}
 	}
