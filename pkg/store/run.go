@@ -41,6 +41,7 @@ type Run struct {
 	syncing         sync.Mutex // held through a sync, and taken before mu
 	syncTimer       *time.Timer
 	syncedSize      int64
+	forgone         bool
 	unsyncedFiles   []string
 	unsyncedFolders []string
 }
@@ -200,6 +201,9 @@ func (r *Run) Sync() error {
 	defer r.syncing.Unlock()
 	r.mu.Lock()
 	files, folders, due := r.unsyncedFiles, r.unsyncedFolders, r.size != r.syncedSize
+	if r.forgone {
+		files, folders, due = nil, nil, false
+	}
 	r.unsyncedFiles, r.unsyncedFolders, r.syncedSize = nil, nil, r.size
 	if r.syncTimer != nil {
 		r.syncTimer.Stop()
@@ -248,6 +252,14 @@ func (r *Run) Close() error {
 		return nil
 	}
 	return errors.Join(r.Sync(), r.cannotWrite(r.release()))
+}
+
+// Forgo leaves it to the system when the rest of the record reaches the disk: Sync and Close no longer
+// wait for it. It is for a record that nothing depends on.
+func (r *Run) Forgo() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.forgone = true
 }
 
 // Discard deletes the record, in place of Close.
