@@ -44,15 +44,16 @@ func startServe(t *testing.T, dir, work string, args ...string) serving {
 		t.Fatal(err)
 	}
 	t.Cleanup(s.kill)
+	said := ""
 	for lines := bufio.NewScanner(stderr); lines.Scan(); {
 		_, _ = fmt.Sscanf(lines.Text(), "token: %s", &s.token)
 		if _, err := fmt.Sscanf(lines.Text(), "listening on %s", &s.url); err == nil {
 			go func() { _, _ = io.Copy(io.Discard, stderr) }()
 			return s
 		}
-		t.Log(lines.Text())
+		said += lines.Text() + "\n"
 	}
-	t.Fatal("serve did not start")
+	t.Fatal("serve did not start:\n" + said)
 	return s
 }
 
@@ -84,7 +85,7 @@ func (s serving) deliver(n int) string {
 	return gjson.Get(answer, "run").Str
 }
 
-// settled waits until no run is queued or running, and returns the status of each that has a workflow.
+// settled waits until no run is queued or running, and returns the status of each.
 func settled(t *testing.T, dir string) map[string]event.Status {
 	for deadline := time.Now().Add(2 * time.Minute); time.Now().Before(deadline); time.Sleep(100 * time.Millisecond) {
 		runs, _ := store.List(filepath.Join(dir, ".braidrun"))

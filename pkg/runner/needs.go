@@ -56,13 +56,28 @@ func unmet(p *plan.Plan, entry plan.Entry, given map[string]string) (needs []pla
 		for n != nil && n.Plan.Outer != nil {
 			n = n.Plan.Outer
 		}
-		if _, ok := given[need.Text]; ok || told[need.Text] || entry.Excluded[n] {
+		if _, ok := given[need.Text]; ok || told[need.Text] || entry.Excluded[n] || readOnlyElsewhere(p, entry, need.Text) {
 			continue
 		}
 		told[need.Text] = true
 		needs = append(needs, need)
 	}
 	return needs
+}
+
+// readOnlyElsewhere reports whether all the steps that read a variable belong to other triggers.
+func readOnlyElsewhere(p *plan.Plan, entry plan.Entry, name string) (found bool) {
+	if len(entry.Excluded) == 0 {
+		return false
+	}
+	for _, n := range p.Nodes {
+		if _, reads := n.Read(name); reads && !entry.Excluded[n] {
+			return false
+		} else if reads {
+			found = true
+		}
+	}
+	return found
 }
 
 // missingVariables reports what unmet finds. rows is nil but for a batch.
@@ -83,6 +98,12 @@ func missingVariables(p *plan.Plan, entry plan.Entry, given map[string]string, r
 func claimSecrets(p *plan.Plan, env *environment) error {
 	var faults []error
 	seen, told := map[*plan.Names]bool{}, map[string]bool{}
+	// A run does not need a webhook's secret, but its scripts inherit it.
+	for _, t := range p.Workflow.Triggers {
+		for _, ref := range t.Secret.Refs() {
+			env.secrets.Add(ref.Name, env.get(ref.Name))
+		}
+	}
 	p.Walk(func(n *plan.Node) {
 		if seen[n.Plan.Names] {
 			return
