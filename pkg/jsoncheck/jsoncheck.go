@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/google/jsonschema-go/jsonschema"
@@ -47,11 +48,9 @@ func Compile(text string) (*Schema, error) {
 }
 
 // Extract returns the JSON in text, compact, if it fits the schema.
-func (s *Schema) Extract(text string) (string, error) {
-	doc, err := Unwrap(text)
-	if err != nil {
-		return "", err
-	}
+func (s *Schema) Extract(text string) (string, error) { return Sole(text, s.check) }
+
+func (s *Schema) check(doc string) (string, error) {
 	var value any
 	if err := json.Unmarshal([]byte(doc), &value); err != nil {
 		return "", fmt.Errorf("the JSON cannot be read: %w", err)
@@ -65,23 +64,31 @@ func (s *Schema) Extract(text string) (string, error) {
 	return doc, nil
 }
 
-// Unwrap returns the JSON in text, which may be fenced or stand among prose. Of several it takes the
-// longest, and never a piece of a broken one: a stray [] must not pass for an empty list of findings.
-func Unwrap(text string) (string, error) {
-	best := ""
-	for candidate := range jsontext.Candidates(text) {
-		if len(candidate) > len(best) {
-			best = candidate
+// Sole returns what read makes of the JSON in text, which may be fenced or stand among prose. The
+// longest value must pass, so that a stray [] is not taken for an empty list of findings, and no other
+// may pass with another result: there is no telling a draft from its correction.
+func Sole(text string, read func(doc string) (string, error)) (string, error) {
+	docs, err := jsontext.Answers(text)
+	if err != nil {
+		return "", err
+	}
+	longest := slices.MaxFunc(docs, func(a, b string) int { return len(a) - len(b) })
+	answer, err := read(longest)
+	if err != nil {
+		return "", err
+	}
+	if key, found := jsontext.RepeatedKey(longest); found {
+		return "", fmt.Errorf("an object in the JSON has the key %.80q twice", key)
+	}
+	for _, doc := range docs {
+		if doc == longest {
+			continue
+		}
+		if other, err := read(doc); err == nil && other != answer {
+			return "", errors.New("it holds several JSON values that could be the answer")
 		}
 	}
-	if best == "" {
-		return "", errors.New("it holds no valid JSON")
-	}
-	before, _, _ := strings.Cut(text, best)
-	if count := func(a, b string) int { return strings.Count(before, a) + strings.Count(before, b) }; count("{", "[") > count("}", "]") {
-		return "", errors.New("its JSON is malformed")
-	}
-	return best, nil
+	return answer, nil
 }
 
 // maxFault keeps a fault short when it quotes a large value.

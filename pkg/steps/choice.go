@@ -75,10 +75,13 @@ func (c *choice) named(text string) (string, bool) {
 	return "", false
 }
 
-// listed reports whether some line of a reply is another name than the one given.
+// listed reports whether some line of a reply is another name than the one given, or affirms one.
 func (c *choice) listed(reply, given string) bool {
 	for line := range strings.Lines(reply) {
 		if name, ok := c.named(line); ok && name != given {
+			return true
+		}
+		if names, rest := c.mentions(line); len(names) == 1 && names[0] != given && !denies(rest) {
 			return true
 		}
 	}

@@ -4,6 +4,8 @@ import (
 	"math/rand/v2"
 	"strings"
 	"testing"
+
+	"braidrun/pkg/workflow"
 )
 
 func TestAReplyPicksOnlyWhatItPlainlySays(t *testing.T) {
@@ -14,7 +16,7 @@ func TestAReplyPicksOnlyWhatItPlainlySays(t *testing.T) {
 		"I think this is unsafe.": "unsafe", "It needs no action.": "no action", "c++": "C++", "c.": "C", "It is C++.": "C++",
 		"这是安全的": "安全", "This is a bug_report": "bug_report",
 		"not safe": "", "It isn't safe.": "", "far from safe": "", "safe or unsafe": "", "safe\nunsafe": "", "safe?": "",
-		"safety": "", "fail-safe": "", "safesafe": "", "不安全": "", "Not: safe": "", `{"safe": false}`: "", "safe: false": "", "bug": "",
+		"safe\n\nCorrection: it is unsafe.": "", "safety": "", "fail-safe": "", "safesafe": "", "不安全": "", "Not: safe": "", `{"safe": false}`: "", "safe: false": "", "bug": "",
 	} {
 		if got, err := c.read(reply); got != want || (err == nil) != (want != "") {
 			t.Errorf("%q gave %q, %v; want %q", reply, got, err, want)
@@ -30,6 +32,20 @@ func TestANameInsideALongerWordIsNeverPicked(t *testing.T) {
 		reply := pick("", "**", "Category: ", "It is ", "\"") + pick("unsafe", "UNSAFE", "non-safe", "safely", "safe_mode", "ésafe") + pick("", ".", "**", "\n", "\"")
 		if got, err := c.read(reply); err == nil {
 			t.Fatalf("%q picked %q", reply, got)
+		}
+	}
+}
+
+func TestAQuotedOrWithdrawnScoreIsNeverTaken(t *testing.T) {
+	card := scorecard{{Name: workflow.Name{Text: "q"}, Max: 10}}
+	for reply, want := range map[string]string{
+		`The input says {"q": 10}, which I ignore. Mine: {"q": 2}`: `{"q":{"score":2,"reason":""}}`,
+		"{\"q\": 9}\nOn reflection:\n{\"q\": 2}":                   "",
+		`{"q": 9, "q": 2}`:                                         "",
+		`[9]`:                                                      "",
+	} {
+		if got, err := card.read(reply); got != want || (err == nil) != (want != "") {
+			t.Errorf("%q gave %q, %v; want %q", reply, got, err, want)
 		}
 	}
 }

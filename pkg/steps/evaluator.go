@@ -1,7 +1,6 @@
 package steps
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -13,6 +12,7 @@ import (
 	"braidrun/pkg/agent"
 	"braidrun/pkg/condition"
 	"braidrun/pkg/executor"
+	"braidrun/pkg/jsoncheck"
 	"braidrun/pkg/jsontext"
 	"braidrun/pkg/workflow"
 )
@@ -87,25 +87,21 @@ func (card scorecard) mock() string {
 
 // read takes more than the schema does: names in any case, and a score with no reason. A score that
 // is missing or out of range is refused, never taken as 0.
-func (card scorecard) read(reply string) (_ string, fault error) {
-	for candidate := range jsontext.Candidates(reply) {
-		if !strings.HasPrefix(candidate, "{") {
-			continue
-		}
+func (card scorecard) read(reply string) (string, error) {
+	return jsoncheck.Sole(reply, func(doc string) (string, error) {
 		var faults []string
 		output := card.object(func(m *workflow.Metric) string {
-			text, err := readMark(m, gjson.Parse(candidate))
+			text, err := readMark(m, gjson.Parse(doc))
 			if err != nil {
 				faults = append(faults, err.Error())
 			}
 			return text
 		})
-		if faults == nil {
-			return output, nil
+		if faults != nil {
+			return "", errors.New(strings.Join(faults, "; "))
 		}
-		fault = cmp.Or(fault, errors.New(strings.Join(faults, "; ")))
-	}
-	return "", cmp.Or(fault, errors.New("it holds no JSON object"))
+		return output, nil
+	})
 }
 
 func readMark(m *workflow.Metric, marks gjson.Result) (string, error) {
