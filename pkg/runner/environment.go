@@ -7,13 +7,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/joho/godotenv"
-
 	"braidrun/pkg/event"
 	"braidrun/pkg/provider"
 	"braidrun/pkg/secret"
 	"braidrun/pkg/steps"
-	"braidrun/pkg/textfile"
 )
 
 // shortestKey tells a key from a placeholder such as "none", which local servers ask for and which
@@ -34,16 +31,9 @@ func (r *Runner) environment(files []string) (*environment, error) {
 		env.values[name] = value
 	}
 	for _, file := range files {
-		text, err := textfile.Read(file)
-		if err != nil {
+		if err := readEnvFile(file, env.values); err != nil {
 			return nil, err
 		}
-		values, err := godotenv.Unmarshal(text)
-		if err != nil {
-			// The library's message quotes the file, secrets and all.
-			return nil, fmt.Errorf("cannot read %s: each line must be NAME=value or a comment, with every quote closed", file)
-		}
-		maps.Copy(env.values, values)
 	}
 	if len(files) > 0 {
 		env.list = nil
