@@ -22,12 +22,16 @@ type Pattern struct {
 // Set implements Scalar.
 func (p *Pattern) Set(text string, pos diag.Pos, r diag.Reporter) {
 	p.Name = Name{text, pos}
-	var err error
+	text, err := fromJava(text)
+	if err != nil {
+		r.Errorf(pos, diag.BadValue, "bad pattern: %v", err)
+		return
+	}
 	if p.linear, err = regexp.Compile(text); err == nil {
 		return
 	}
-	// RE2 mode keeps \w and \d to ASCII, as in the other engine.
-	if p.backtracking, err = regexp2.Compile(text, regexp2.RE2); err != nil {
+	// RE2 mode keeps \w and \d to ASCII, and named groups count in their places, as in the other engine.
+	if p.backtracking, err = regexp2.Compile(text, regexp2.RE2, regexp2.OptionMaintainCaptureOrder()); err != nil {
 		r.Errorf(pos, diag.BadValue, "bad pattern: %v", err)
 		return
 	}
