@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -18,6 +19,7 @@ func TestDocsExamples(t *testing.T) {
 	pages, _ := filepath.Glob(repository + "/docs/*.md")
 	top, _ := filepath.Glob(repository + "/*.md")
 	block := regexp.MustCompile("(?ms)^```yaml\n(# flow.yaml.*?)^```")
+	sources := regexp.MustCompile(`\{path: ([\w/]+\.md)`) // of a knowledge base
 	for _, page := range append(pages, top...) {
 		text, err := os.ReadFile(page)
 		if err != nil {
@@ -27,6 +29,12 @@ func TestDocsExamples(t *testing.T) {
 			t.Run(fmt.Sprint(filepath.Base(page), "/", i+1), func(t *testing.T) {
 				t.Parallel()
 				dir := folderWith(t, "flow.yaml", match[1])
+				for _, source := range sources.FindAllStringSubmatch(match[1], -1) {
+					file := filepath.Join(dir, source[1])
+					if err := errors.Join(os.MkdirAll(filepath.Dir(file), 0o755), os.WriteFile(file, []byte("A refund takes 30 days."), 0o644)); err != nil {
+						t.Fatal(err)
+					}
+				}
 				args := []string{"run", "--strict", "--mock", "flow.yaml"}
 				if strings.HasPrefix(match[1], "# flow.yaml (not run)") {
 					args = []string{"validate", "--strict", "flow.yaml"}

@@ -64,6 +64,9 @@ func (s *Scope) iterate(ctx context.Context, it *workflow.Iterate) (string, erro
 	}
 	var items []string
 	if it.Delimiter != "json_array" {
+		if strings.Trim(it.Delimiter, "\n") == "" { // lines or paragraphs, however they end
+			source = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(source)
+		}
 		for item := range strings.SplitSeq(source, it.Delimiter) {
 			if item = strings.TrimSpace(item); item != "" {
 				items = append(items, item)

@@ -42,7 +42,7 @@ func newCall(ctx context.Context, host Host) *call {
 	return &call{Host: host, ctx: ctx, vm: goja.New(), tasks: make(chan func() error)}
 }
 
-func (c *call) run(program *goja.Program, values []value) (output string, err error) {
+func (c *call) run(f *Function, values []value) (output string, err error) {
 	defer func() {
 		for _, stop := range c.timers {
 			stop()
@@ -55,7 +55,10 @@ func (c *call) run(program *goja.Program, values []value) (output string, err er
 		err = c.explain(err)
 	}()
 	c.prepare(values)
-	compiled := must(c.vm.RunProgram(program))
+	if f.locales {
+		c.guardLocales()
+	}
+	compiled := must(c.vm.RunProgram(f.program))
 	body, ok := goja.AssertFunction(compiled)
 	if !ok {
 		return "", errors.New("the function closes a brace that it did not open")
@@ -129,10 +132,10 @@ func (c *call) parse(text string) goja.Value {
 }
 
 // json calls a method of JSON, which the engine builds at its first use.
-func (c *call) json(method string, argument goja.Value) (goja.Value, error) {
+func (c *call) json(method string, arguments ...goja.Value) (goja.Value, error) {
 	if object, ok := c.vm.GlobalObject().Get("JSON").(*goja.Object); ok {
 		if f, ok := goja.AssertFunction(object.Get(method)); ok {
-			return f(goja.Undefined(), argument)
+			return f(goja.Undefined(), arguments...)
 		}
 	}
 	return nil, fmt.Errorf("the function has replaced JSON.%s", method)
@@ -165,17 +168,15 @@ func (c *call) output(result goja.Value) (string, error) {
 	if goja.IsUndefined(result) {
 		return "", nil
 	}
-	// JSON would make null of the one and {} of the other, and the mistake would pass for a result.
+	// JSON would make null of it, and the mistake would pass for a result.
 	if goja.IsNaN(result) || goja.IsInfinity(result) {
 		return "", fmt.Errorf("the result is %s, which JSON cannot hold", result.String())
 	}
 	if goja.IsString(result) || goja.IsNumber(result) || goja.IsBigInt(result) {
 		return result.String(), nil
 	}
-	if object, ok := result.(*goja.Object); ok {
-		if kind := textOf(object.GetSymbol(goja.SymToStringTag)); kind == "Map" || kind == "Set" {
-			return "", fmt.Errorf("the result is a %s, which JSON cannot hold; return an array or a plain object", kind)
-		}
+	if object, ok := result.(*goja.Object); ok && object.ClassName() == "Error" {
+		return "", fmt.Errorf("the result is an error that was returned, not thrown: %w", c.thrown(result))
 	}
 	text, err := c.json("stringify", result)
 	if err != nil {
@@ -184,7 +185,32 @@ func (c *call) output(result goja.Value) (string, error) {
 	if goja.IsUndefined(text) {
 		return "", errors.New("the result cannot be written as JSON; return data, not a function or a symbol")
 	}
+	if strings.Contains(text.String(), "{}") {
+		if err := c.emptied(result); err != nil {
+			return "", err
+		}
+	}
 	return text.String(), nil
+}
+
+// emptied reports a part of a result that JSON writes as {}, though it is not empty.
+func (c *call) emptied(result goja.Value) (fault error) {
+	_, _ = c.json("stringify", result, c.vm.ToValue(func(in goja.FunctionCall) goja.Value { // it has just been written without fault
+		if object, ok := in.Argument(1).(*goja.Object); ok && fault == nil {
+			verb := "holds"
+			if object == result {
+				verb = "is"
+			}
+			switch kind := textOf(object.GetSymbol(goja.SymToStringTag)); kind {
+			case "Map", "Set":
+				fault = fmt.Errorf("the result %s a %s, which JSON cannot hold; return an array or a plain object", verb, kind)
+			case "Promise":
+				fault = errors.New("the result holds a promise; await it, or a list of them with Promise.all")
+			}
+		}
+		return in.Argument(1)
+	}))
+	return fault
 }
 
 // explain words an error of the engine's for the function's author.

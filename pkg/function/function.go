@@ -34,6 +34,7 @@ const (
 type Function struct {
 	program *goja.Program
 	values  []binding.Value
+	locales bool // the code may call a method that takes a locale
 }
 
 // SyntaxError is code that does not compile.
@@ -60,7 +61,7 @@ func Compile(body template.Template) (*Function, error) {
 	source := opening + bound.Code + closing
 	// A sourceMappingURL comment would have the parser read a file.
 	tree, err := goja.Parse(fileName, source, parser.WithDisableSourceMaps)
-	f := &Function{values: bound.Values}
+	f := &Function{values: bound.Values, locales: strings.Contains(bound.Code, "ocale")}
 	if err == nil {
 		f.program, err = goja.CompileAST(tree, false)
 	}
@@ -110,7 +111,7 @@ func (f *Function) Call(ctx context.Context, host Host) (string, error) {
 	// goroutine that can be left behind.
 	done := make(chan result, 1)
 	go func() {
-		output, err := c.run(f.program, values)
+		output, err := c.run(f, values)
 		done <- result{output, err}
 	}()
 	watch := time.NewTicker(100 * time.Millisecond)

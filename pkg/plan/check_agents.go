@@ -20,6 +20,7 @@ func checkAgents(b *builder) {
 		for _, a := range n.Uses.Inline {
 			b.checkAgent(a)
 		}
+		b.checkRoles(n)
 		if s := n.Step.Structured; s != nil && s.JSON != "" {
 			b.checkSchema(s)
 		}
@@ -39,6 +40,7 @@ func (b *builder) checkSchema(s *workflow.StructuredOutput) {
 }
 
 func (b *builder) checkAgent(a *workflow.Agent) {
+	b.checkEffects(a)
 	b.checkSettings(&a.Settings)
 	b.checkGroups(a.Tools)
 	if l := a.LLM; l != nil {
@@ -84,6 +86,9 @@ func (b *builder) checkSettings(s *workflow.Settings) {
 	s.RetryInitialDelay.CheckWhole(b.r, "retry_initial_delay", 1, math.MaxInt32)
 	s.RetryMaxDelay.CheckWhole(b.r, "retry_max_delay", 1, math.MaxInt32)
 	s.HistoryMaxMessages.CheckWhole(b.r, "history_max_messages", 0, math.MaxInt32)
+	if k := s.Skills; k != nil && len(k.EnabledSkills) > 0 && !k.WhitelistMode {
+		b.r.Warnf(k.EnabledSkills[0].Pos, diag.NoEffect, "\"enabledSkills\" has no effect without skillWhitelistMode: true")
+	}
 	for _, entry := range s.ProviderKeys {
 		if provider.Find(entry.Key.Text) == nil {
 			b.r.Warnf(entry.Key.Pos, diag.UnknownName, "no provider is named %q, so its key is not used", entry.Key.Text).Suggest(entry.Key.Text, provider.IDs())

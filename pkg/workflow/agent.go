@@ -125,10 +125,19 @@ type MCPServer struct {
 	Timeout     int64         `key:"timeout" default:"30000" min:"1" doc:"The limit on starting and on each call, in milliseconds"`
 }
 
-// Check reports a server with no way to reach it.
+// Check reports a server with no way to reach it, and keys that belong to the other way.
 func (s *MCPServer) Check(r diag.Reporter) {
-	if s.Enabled {
-		s.ExactlyOne(r, "command", "url")
+	if !s.Enabled {
+		return
+	}
+	s.ExactlyOne(r, "command", "url")
+	for _, w := range s.Written {
+		switch {
+		case w.Name == "headers" && len(s.Headers) > 0 && !s.Has("url"):
+			r.Warnf(w.Key, diag.NoEffect, "%q has no effect without url", w.Name).Fix("give a command its settings in env")
+		case (w.Name == "args" && len(s.Args) > 0 || w.Name == "env" && len(s.Env) > 0 || w.Name == "cwd") && !s.Has("command"):
+			r.Warnf(w.Key, diag.NoEffect, "%q has no effect without command", w.Name).Fix("give a server at a url its settings in headers")
+		}
 	}
 }
 
