@@ -103,7 +103,8 @@ func (s *textSink) add(piece string) error {
 // withoutThinking drops the reasoning that some open models put before their answer.
 func withoutThinking(text string) string {
 	text = strings.TrimSpace(text)
-	if _, answer, closed := strings.Cut(text, "</think>"); closed && strings.HasPrefix(text, "<think>") {
+	if strings.HasPrefix(text, "<think>") {
+		_, answer, _ := strings.Cut(text, "</think>") // reasoning that never ends has no answer
 		return strings.TrimSpace(answer)
 	}
 	return text

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 
 	"github.com/openai/openai-go/v3"
@@ -67,11 +68,11 @@ func completeChat(ctx context.Context, x *exchange, m Model, req *Request, text 
 		return events.Err()
 	case reply.finish == "":
 		return endedEarly()
-	case reply.finish == "length":
+	case slices.Contains([]string{"length", "max_tokens", "model_length", "model_context_window_exceeded"}, reply.finish):
 		return truncated(text.Len() == 0 && len(reply.calls) == 0)
-	case reply.finish == "content_filter" || reply.refusal.Len() > 0:
+	case reply.finish == "content_filter" || reply.finish == "sensitive" || reply.refusal.Len() > 0:
 		return refused(cmp.Or(reply.refusal.String(), "the provider's content filter stopped it"))
-	case reply.finish == "error" || reply.finish == "insufficient_system_resource":
+	case slices.Contains([]string{"error", "abort", "network_error", "insufficient_system_resource"}, reply.finish):
 		return &failure{remedy: tryAgain, text: "the provider broke the reply off: " + reply.finish}
 	}
 	for i, call := range reply.calls {

@@ -87,6 +87,15 @@ func TestChatOddities(t *testing.T) {
 	equal(t, reply.Usage.Output > 0 && reply.Usage.Unpriced, true) // the server counted nothing
 }
 
+func TestNoSpellingOfAnUnfinishedReplyPassesForAnAnswer(t *testing.T) {
+	for finish, want := range map[string]string{"model_length": "cut off", "model_context_window_exceeded": "cut off", "max_tokens": "cut off",
+		"sensitive": "refused", "abort": "broke the reply off", "network_error": "broke the reply off"} {
+		_, err := newRig(t, Options{}, llmtest.Turn{Text: "half", Finish: finish, Times: -1}).ask(chatModel, prompt("hi"))
+		failsWith(t, err, want)
+	}
+	equal(t, newRig(t, Options{}, llmtest.Turn{Text: "<think>It may be safe"}).answer(chatModel, prompt("hi")).Text, "")
+}
+
 func TestMessagesEchoesThinkingAndGroupsResults(t *testing.T) {
 	r := newRig(t, Options{}, stream(`
 		{"type":"message_start","message":{"usage":{"input_tokens":5,"cache_read_input_tokens":20,"cache_creation_input_tokens":100,"output_tokens":1}}}

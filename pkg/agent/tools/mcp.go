@@ -15,6 +15,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"braidrun/pkg/jsontext"
+	"braidrun/pkg/secret"
 )
 
 // server is a connection to an MCP server.
@@ -23,6 +24,7 @@ type server struct {
 	timeout time.Duration
 	session *mcp.ClientSession
 	tools   []*mcp.Tool
+	secrets *secret.Set        // nil if there are none
 	process *process           // nil for a server at a URL
 	cancel  context.CancelFunc // ends the connection and the process
 }
@@ -34,7 +36,7 @@ func (s *Set) addServers(ctx context.Context, h *Host, setup *Setup) error {
 		if entry.Value == nil || !entry.Value.Enabled {
 			continue
 		}
-		srv := &server{name: entry.Key.Text, timeout: time.Duration(min(cmp.Or(entry.Value.Timeout, 30000), 1<<40)) * time.Millisecond}
+		srv := &server{name: entry.Key.Text, secrets: h.Secrets, timeout: time.Duration(min(cmp.Or(entry.Value.Timeout, 30000), 1<<40)) * time.Millisecond}
 		target, err := renderServer(h, setup, entry.Value)
 		if err != nil {
 			return fmt.Errorf("MCP server %s: %w", srv.name, err)
@@ -175,12 +177,20 @@ func (s *server) caller(tool string) func(context.Context, string) (string, erro
 		}
 		switch {
 		case err != nil:
-			return "", fmt.Errorf("MCP server %s: %w", s.name, cmp.Or(context.Cause(ctx), err))
+			return "", errors.New(s.masked(fmt.Sprintf("MCP server %s: %v", s.name, cmp.Or(context.Cause(ctx), err))))
 		case result.IsError:
-			return "", errors.New(resultText(result))
+			return "", errors.New(s.masked(resultText(result)))
 		}
-		return resultText(result), nil
+		return s.masked(resultText(result)), nil
 	}
+}
+
+// masked keeps from the model a secret that the server was given and repeats, as errors often do.
+func (s *server) masked(text string) string {
+	if s.secrets == nil {
+		return text
+	}
+	return s.secrets.Masked(text)
 }
 
 func resultText(result *mcp.CallToolResult) string {

@@ -17,6 +17,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 	"go.uber.org/goleak"
 
+	"braidrun/pkg/secret"
 	"braidrun/pkg/workflow"
 )
 
@@ -89,6 +90,14 @@ func TestStdioServers(t *testing.T) {
 	pid := b.call("two_pid", ``)
 	b.set.Close()
 	b.expectGone(pid)
+}
+
+func TestASecretThatAServerRepeatsIsKeptFromTheModel(t *testing.T) {
+	b := newBench(t)
+	b.host.Secrets = secret.FromEnviron([]string{"MY_TOKEN=hush-hush-hush"})
+	b.server("hush-hush-hush", workflow.MCPServer{}, os.Args[0])
+	b.open()
+	b.expect(b.call("env_get", `{"text":"WHO"}`), `^=\*\*\*$`)
 }
 
 func TestServerThatDoesNotStart(t *testing.T) {
