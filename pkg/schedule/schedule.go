@@ -48,7 +48,7 @@ func Parse(expression string, zone *time.Location) (*Schedule, error) {
 	case !strings.HasPrefix(expression, "@") && len(fields) != 5:
 		return nil, fmt.Errorf("it needs 5 fields, and has %d", len(fields))
 	}
-	parsed, err := cron.NewParser(cron.Minute | cron.Hour | cron.Dom | cron.Month | cron.Dow | cron.Descriptor | cron.Extended |
+	parsed, err := cron.MustNewParser(cron.Minute | cron.Hour | cron.Dom | cron.Month | cron.Dow | cron.Descriptor | cron.Extended |
 		cron.DowOrDom | cron.StepWildcard | cron.StrictDays | cron.DSTSkip).WithMaxSearchYears(searchYears).Parse(expression)
 	if err != nil {
 		return nil, err
