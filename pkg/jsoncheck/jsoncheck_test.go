@@ -60,8 +60,8 @@ func TestCompileRefusesWhatCannotCheck(t *testing.T) {
 }
 
 func TestUnknownFindsKeysThatCheckNothing(t *testing.T) {
-	got := Unknown(`{"name":"string","x-note":1,"default":{"a":1},"properties":{"p":{"items":[{"requried":[]}]}}}`)
-	if !slices.Equal(got, []string{"name", "requried"}) {
+	got := Unknown(`{"name":"string","x-note":1,"default":{"a":1},"properties":{"p":{"items":[{"requires":[]}]}}}`)
+	if !slices.Equal(got, []string{"name", "requires"}) {
 		t.Errorf("got %q", got)
 	}
 }

@@ -87,6 +87,14 @@ func TestChatOddities(t *testing.T) {
 	equal(t, reply.Usage.Output > 0 && reply.Usage.Unpriced, true) // the server counted nothing
 }
 
+func TestChatPricesCacheWritesApart(t *testing.T) {
+	r := newRig(t, Options{}, stream(`{"choices":[{"delta":{"content":"four"},"finish_reason":"stop"}]}
+		{"choices":[],"usage":{"prompt_tokens":100,"completion_tokens":10,"prompt_tokens_details":{"cached_tokens":20,"cache_write_tokens":40}}}`))
+	used := r.answer("openai/gpt-6-sol", prompt("hi")).Usage
+	equal(t, used.Input, 100)
+	equal(t, used.CostUSD, (40*2+20*0.2+40*2.5+10*10)/1e6)
+}
+
 func TestNoSpellingOfAnUnfinishedReplyPassesForAnAnswer(t *testing.T) {
 	for finish, want := range map[string]string{"model_length": "cut off", "model_context_window_exceeded": "cut off", "max_tokens": "cut off",
 		"sensitive": "refused", "abort": "broke the reply off", "network_error": "broke the reply off"} {

@@ -96,8 +96,14 @@ type ErrorHandling struct {
 	MaxDepth        int       `key:"max_sub_workflow_depth" is:"null" min:"1" doc:"How deep sub-workflows may nest; 8 unless set"`
 }
 
-// Check reports actions that belong to state machines.
-func (e *ErrorHandling) Check(r diag.Reporter) { checkStepActions(r, e.OnError) }
+// Check reports actions that belong to state machines, and retries that will not happen.
+func (e *ErrorHandling) Check(r diag.Reporter) {
+	checkStepActions(r, e.OnError)
+	if e.MaxRetries > 0 {
+		r.Warnf(e.KeyAt("max_retries"), diag.NoEffect, "\"max_retries\" has no effect: no step is tried again for it").
+			Fix("give each step that may be repeated retry: {max_attempts: N}")
+	}
+}
 
 // OnError returns the actions for any failure.
 func (w *Workflow) OnError() []*Action {
