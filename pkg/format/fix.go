@@ -14,10 +14,13 @@ type fixer struct {
 	steps   map[string]bool
 	hidden  []string // the steps whose names mean a variable in a condition
 	repairs []Repair
+	// An alias can put one node in places of several types, of which a repair would suit only one.
+	types         map[*node][]*workflow.Type
+	done, respelt map[*node]bool
 }
 
 func fix(root *node) []Repair {
-	f := &fixer{steps: map[string]bool{}}
+	f := &fixer{steps: map[string]bool{}, types: map[*node][]*workflow.Type{}, done: map[*node]bool{}, respelt: map[*node]bool{}}
 	root.walk(func(n *node) {
 		for _, e := range n.entries {
 			if e.key != nil && e.name() == "step" && e.value.follow().isScalar() {
@@ -32,8 +35,30 @@ func fix(root *node) []Repair {
 			}
 		}
 	}
+	f.survey(top(), root)
 	f.node(top(), root)
+	slices.SortStableFunc(f.repairs, func(a, b Repair) int { return a.Line - b.Line })
 	return f.repairs
+}
+
+// survey records the type of each place that n and its parts stand in. An x- key only stores them.
+func (f *fixer) survey(p place, n *node) {
+	if n = n.follow(); slices.Contains(f.types[n], p.t) {
+		return
+	}
+	f.types[n] = append(f.types[n], p.t)
+	for _, e := range n.entries {
+		switch {
+		case e.merges():
+			for _, source := range e.value.sources() {
+				f.survey(p, source)
+			}
+		case e.key == nil:
+			f.survey(p.below(e), e.value)
+		case !p.is(workflow.StructShape) || !strings.HasPrefix(e.name(), "x-"):
+			f.survey(p.below(&entry{key: &node{kind: str, value: p.yamlName(e.name())}}), e.value)
+		}
+	}
 }
 
 func (f *fixer) note(at *node, format string, args ...any) {
@@ -41,14 +66,19 @@ func (f *fixer) note(at *node, format string, args ...any) {
 }
 
 func (f *fixer) node(p place, n *node) {
-	if p.t == nil {
+	if n = n.follow(); p.t == nil || f.done[n] || len(f.types[n]) > 1 {
 		return
 	}
+	f.done[n] = true
 	if n.isScalar() && p.holds(reflect.TypeFor[workflow.Condition]()) {
 		f.condition(n)
 	}
 	for _, e := range n.entries {
-		if e.key != nil {
+		if e.merges() {
+			for _, source := range e.value.sources() {
+				f.node(p, source)
+			}
+		} else if e.key != nil {
 			f.key(p, n, e.key)
 			if slices.Contains([]string{"on_success", "on_failure", "on_error"}, e.name()) && p.key(e.name()) != nil {
 				f.actions(e)
@@ -64,11 +94,11 @@ func (f *fixer) key(p place, in, written *node) {
 		return
 	}
 	key := p.t.KeyByDTO(written.value)
-	if key == nil || slices.ContainsFunc(merged(in), func(m *entry) bool { return p.key(m.name()) == key }) {
+	if key == nil || slices.ContainsFunc(merged(in), func(m *entry) bool { return p.key(m.name()) == key && !f.respelt[m.key] }) {
 		return
 	}
 	f.note(written, "%s is now %s", written.value, key.Name)
-	written.value, written.typed = key.Name, key.Name
+	written.value, written.typed, f.respelt[written] = key.Name, key.Name, true
 }
 
 func (f *fixer) condition(n *node) {
