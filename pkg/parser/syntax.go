@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
 	"braidrun/pkg/diag"
 )
@@ -45,6 +46,9 @@ func faultyLine(src *diag.Source, err error) int32 {
 
 // reportSyntax turns yaml.v3's error into one that names the cause, at its line.
 func reportSyntax(src *diag.Source, r diag.Reporter, err error) {
+	if reportOddBreak(src, r) {
+		return
+	}
 	_, problem := splitError(err)
 	line := faultyLine(src, err)
 	oddSpace := regexp.MustCompile(`(?:^ *-?|^ *(?:- )?\w+:)([\x{a0}\x{3000}])`)
@@ -88,6 +92,22 @@ func reportSyntax(src *diag.Source, r diag.Reporter, err error) {
 	default:
 		report(indent, "invalid YAML: "+problem, "check this line's indentation, and that each key ends in a colon and a space")
 	}
+}
+
+// reportOddBreak reports a character that YAML takes for a line end and editors do not, if it is
+// what keeps the file from parsing.
+func reportOddBreak(src *diag.Source, r diag.Reporter) bool {
+	const breaks = "\u0085\u2028\u2029"
+	at := strings.IndexAny(src.Text, breaks)
+	if at < 0 {
+		return false
+	}
+	if _, err := documents(strings.Join(strings.FieldsFunc(src.Text, func(c rune) bool { return strings.ContainsRune(breaks, c) }), " ")); err != nil {
+		return false
+	}
+	char, _ := utf8.DecodeRuneInString(src.Text[at:])
+	r.Errorf(point(src.At(at)), diag.Syntax, "YAML reads the invisible character %U as a line end", char).Fix("replace each with a space or a real line end")
+	return true
 }
 
 // reportOddSpace reports a space that a web page or an input method left, which YAML reads as a letter.

@@ -66,7 +66,7 @@ func point(pos diag.Pos) diag.Pos {
 
 // documents returns the content of each document of text that has any, up to the second.
 func documents(text string) ([]*yaml.Node, error) {
-	decoder := yaml.NewDecoder(strings.NewReader(text))
+	decoder := yaml.NewDecoder(strings.NewReader(asVersion11(text)))
 	var found []*yaml.Node
 	for len(found) < 2 {
 		var doc yaml.Node
@@ -80,6 +80,21 @@ func documents(text string) ([]*yaml.Node, error) {
 		}
 	}
 	return found, nil
+}
+
+// asVersion11 changes a %YAML 1.2 directive, which yaml.v3 refuses. Scalars stay as typed in either version.
+func asVersion11(text string) string {
+	at := 0
+	for line := range strings.Lines(text) {
+		if strings.HasPrefix(line, "%YAML 1.2") {
+			return text[:at] + "%YAML 1.1" + text[at+len("%YAML 1.2"):]
+		}
+		if line := strings.TrimSpace(line); line != "" && line[0] != '#' && line[0] != '%' {
+			break
+		}
+		at += len(line)
+	}
+	return text
 }
 
 func yamlTree(src *diag.Source, r diag.Reporter) *yaml.Node {
