@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io"
 	"slices"
 	"strconv"
 	"strings"
@@ -41,8 +42,20 @@ func LoadReplies(file string) (*Replies, error) {
 		return nil, err
 	}
 	var doc yaml.Node
-	if err := yaml.Unmarshal([]byte(text), &doc); err != nil {
-		return nil, fmt.Errorf("%s is not valid YAML: %s", file, strings.TrimPrefix(err.Error(), "yaml: "))
+	for decoder := yaml.NewDecoder(strings.NewReader(text)); ; {
+		var next yaml.Node
+		if err := decoder.Decode(&next); errors.Is(err, io.EOF) {
+			break
+		} else if err != nil {
+			return nil, fmt.Errorf("%s is not valid YAML: %s", file, strings.TrimPrefix(err.Error(), "yaml: "))
+		}
+		if next.Content[0].Tag == "!!null" {
+			continue
+		}
+		if doc.Content != nil {
+			return nil, fmt.Errorf("%s:%d: a second YAML document starts here; remove the --- line", file, next.Line)
+		}
+		doc = next
 	}
 	r := &Replies{file: file, entries: map[string]*yaml.Node{}, asked: map[string]int{}}
 	if len(doc.Content) == 0 {
@@ -56,7 +69,7 @@ func LoadReplies(file string) (*Replies, error) {
 	if top.Kind != yaml.MappingNode {
 		return nil, fmt.Errorf("%s:%d: expected a mapping of step names to replies", file, top.Line)
 	}
-	for pair := range slices.Chunk(top.Content, 2) {
+	for _, pair := range pairs(top) {
 		if err := checkReply(pair[1]); err != nil {
 			return nil, fmt.Errorf("%s:%w", file, err)
 		}
@@ -180,6 +193,33 @@ func (r *Replies) next(path, suffix string) *yaml.Node {
 
 func resolved(n *yaml.Node) *yaml.Node { return cmp.Or(n.Alias, n) }
 
+// pairs returns a mapping's keys and values, and then those that it merges and does not override.
+func pairs(n *yaml.Node) (all [][]*yaml.Node) {
+	if n = resolved(n); n.Kind != yaml.MappingNode {
+		return nil
+	}
+	var sources []*yaml.Node
+	for pair := range slices.Chunk(n.Content, 2) {
+		switch value := resolved(pair[1]); {
+		case pair[0].Tag != "!!merge":
+			all = append(all, pair)
+		case value.Kind == yaml.SequenceNode:
+			sources = value.Content
+		default:
+			sources = pair[1:]
+		}
+	}
+	for _, source := range sources {
+		all = append(all, pairs(source)...)
+	}
+	seen := map[string]bool{}
+	return slices.DeleteFunc(all, func(pair []*yaml.Node) bool {
+		repeated := seen[pair[0].Value]
+		seen[pair[0].Value] = true
+		return repeated
+	})
+}
+
 func isList(n *yaml.Node) bool { return n.Kind == yaml.SequenceNode && n.Tag == "!!seq" }
 
 func depth(n *yaml.Node) int {
@@ -205,14 +245,17 @@ func scripted(n *yaml.Node) (Message, error) {
 	return Message{Role: Assistant, Text: nodeJSON(n)}, nil
 }
 
+// toolCalls returns nil if a call has a key that means nothing.
 func toolCalls(n *yaml.Node) (calls []ToolCall) {
 	for i, item := range n.Content {
 		call := ToolCall{ID: "call_" + strconv.Itoa(i), Arguments: "{}"}
-		for pair := range slices.Chunk(resolved(item).Content, 2) {
-			if value := resolved(pair[len(pair)-1]); pair[0].Value == "name" {
+		for _, pair := range pairs(item) {
+			if value := resolved(pair[1]); pair[0].Value == "name" {
 				call.Name = value.Value
 			} else if pair[0].Value == "arguments" {
 				call.Arguments = cmp.Or(value.Value, nodeJSON(value))
+			} else {
+				return nil
 			}
 		}
 		calls = append(calls, call)
@@ -231,13 +274,15 @@ func nodeJSON(n *yaml.Node) string {
 		}
 		return jsontext.Array(parts)
 	case n.Kind == yaml.MappingNode:
-		for pair := range slices.Chunk(n.Content, 2) {
+		for _, pair := range pairs(n) {
 			parts = append(parts, jsontext.Quote(pair[0].Value)+":"+nodeJSON(pair[1]))
 		}
 		return "{" + strings.Join(parts, ",") + "}"
 	case n.Tag == "!!null":
 		return "null"
-	case (n.Tag == "!!int" || n.Tag == "!!float" || n.Tag == "!!bool") && jsontext.Valid(n.Value):
+	case n.Tag == "!!bool":
+		return strings.ToLower(n.Value)
+	case (n.Tag == "!!int" || n.Tag == "!!float") && jsontext.Valid(n.Value):
 		return n.Value
 	}
 	return jsontext.Quote(n.Value)
