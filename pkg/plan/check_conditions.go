@@ -45,6 +45,9 @@ func (b *builder) checkComparison(c *workflow.Condition, comparison condition.Co
 		}
 	case !quoted && containsWord(right, "and", "or", "AND", "OR") && containsWord(right, "==", "!=", "<", "<=", ">", ">="):
 		b.r.Warnf(c.Pos, diag.NeverTrue, "%q is read as one value", right).Fix("join comparisons with && and ||")
+	case !quoted && b.names.Known(right):
+		b.r.Warnf(c.Pos, diag.NeverTrue, "%s is compared as the text %q, not as the variable", right, right).
+			Fix("compare two values in a function step; if the text is meant, put it in quotes")
 	}
 }
 

@@ -59,10 +59,19 @@ func (e *Extract) Check(r diag.Reporter) {
 
 // Aggregate merges values into a variable.
 type Aggregate struct {
+	Place
 	Sources        []Template `key:"sources" is:"required text" min:"2" doc:"The values"`
 	Strategy       string     `key:"strategy" default:"concat" enum:"concat json_array numbered_list pick_longest pick_shortest" doc:"How to merge them"`
 	Separator      string     `key:"separator" default:"\n\n---\n\n" doc:"What concat puts between them"`
 	OutputVariable Name       `key:"output_variable" is:"required text" doc:"The variable to set"`
+}
+
+// Check reports a separator that the strategy does not use.
+func (a *Aggregate) Check(r diag.Reporter) {
+	// The reference engine's writer spells out the default.
+	if a.Strategy != "concat" && a.Has("separator") && a.Separator != "\n\n---\n\n" {
+		r.Warnf(a.KeyAt("separator"), diag.NoEffect, "\"separator\" has no effect without strategy: concat")
+	}
 }
 
 func (a *Aggregate) describe(u *Uses) {

@@ -153,6 +153,9 @@ func (b *Body) checkModifiers(r diag.Reporter) {
 	} else if !b.Input.Blank() && (b.GroupChat == nil || !b.GroupChat.InitialMessage.Blank()) {
 		r.Warnf(b.KeyAt("input"), diag.NoEffect, "\"input\" has no effect on this %s step", b.KindName).Fix("remove it")
 	}
+	if b.TimeoutSeconds > 0 && b.Has("timeout") {
+		r.Warnf(b.KeyAt("timeout"), diag.NoEffect, "\"timeout\" has no effect beside \"timeout_seconds\"").Fix("keep one of them")
+	}
 	only("parallel", isAgent, "an agent step")
 	only("env", b.Code != nil, "a code step")
 	b.AtMostOne(r, "iterate_over", "parallel")

@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"braidrun/pkg/diag"
+	"braidrun/pkg/template"
 )
 
 // Workflow is one file.
@@ -44,7 +45,7 @@ type Workflow struct {
 	Inherited int
 }
 
-// Check reports unknown preamble languages.
+// Check reports unknown preamble languages, and variables that will not be what they seem.
 func (w *Workflow) Check(r diag.Reporter) {
 	for _, p := range w.Preambles {
 		if !slices.Contains(Languages(), p.Key.Text) {
@@ -53,6 +54,18 @@ func (w *Workflow) Check(r diag.Reporter) {
 		}
 	}
 	Unique(r, "trigger", w.Triggers, func(t *Trigger) Name { return t.Name })
+	for _, v := range w.Variables {
+		parsed, _ := template.Parse(v.Value.String(), template.Script)
+		if refs := parsed.Refs(); len(refs) > 0 {
+			r.Warnf(v.Value.Pos, diag.NoEffect, "a start value is not expanded, so the reference in %q stays as text", v.Key.Text).
+				Fix("write the reference where it is used, or give the variable its value in a set step")
+		}
+	}
+	for _, t := range w.VariableTypes {
+		if near := diag.Nearest(t.Value.Text, []string{"file", "file_or_text"}); near != "" && !IsFile(t.Value.Text) {
+			r.Warnf(t.Value.Pos, diag.NoEffect, "the type %q has no effect", t.Value.Text).Fix("did you mean %q?", near)
+		}
+	}
 }
 
 // IsFile reports whether a variable_types value makes its variable a file.
@@ -127,8 +140,16 @@ type Timeout struct {
 
 // Concurrency caps a workflow's running steps.
 type Concurrency struct {
+	Place
 	Enabled bool `key:"enabled" default:"true" doc:"Set to false, one step runs at a time"`
 	Max     int  `key:"max_concurrency" min:"0" doc:"The most steps at once; 0 is no cap"`
+}
+
+// Check reports a cap that enabled overrides.
+func (c *Concurrency) Check(r diag.Reporter) {
+	if !c.Enabled && c.Max > 1 {
+		r.Warnf(c.KeyAt("max_concurrency"), diag.NoEffect, "\"max_concurrency\" has no effect with enabled: false")
+	}
 }
 
 // MaxConcurrency returns the cap on running steps, or 0 if there is none.
