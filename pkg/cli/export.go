@@ -3,6 +3,8 @@ package cli
 import (
 	"fmt"
 	"io"
+	"path/filepath"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -13,6 +15,19 @@ import (
 )
 
 func exportForms() []string { return []string{"json", "yaml", "mermaid", "dot"} }
+
+// formOf returns the form that a file's name asks for.
+func formOf(file string) string {
+	switch strings.ToLower(filepath.Ext(file)) {
+	case ".yaml", ".yml":
+		return "yaml"
+	case ".mmd", ".mermaid":
+		return "mermaid"
+	case ".dot", ".gv":
+		return "dot"
+	}
+	return "json"
+}
 
 func (a *App) exportCommand() *cobra.Command {
 	var to, file string
@@ -28,7 +43,10 @@ the member x-layout.`,
   braidrun export flow.json --to yaml
   braidrun export flow.yaml --to dot | dot -Tsvg > flow.svg`,
 		Args: arguments(1, 1),
-		RunE: func(_ *cobra.Command, args []string) error {
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if !cmd.Flags().Changed("to") {
+				to = formOf(file)
+			}
 			text, err := a.export(args[0], to, !noLayout)
 			if err != nil {
 				return err
@@ -36,7 +54,7 @@ the member x-layout.`,
 			return a.writeTo(file, text)
 		},
 	}
-	cmd.Flags().StringVar(&to, "to", "json", "the `FORM` to write: json, yaml, mermaid or dot")
+	cmd.Flags().StringVar(&to, "to", "", "the `FORM` to write: json, yaml, mermaid or dot (default: by the name after -o, else json)")
 	cmd.Flags().StringVarP(&file, "output", "o", "", "write to `FILE`, not stdout")
 	cmd.Flags().BoolVar(&noLayout, "no-layout", false, "write values alone: no comments, anchors or styles")
 	return cmd

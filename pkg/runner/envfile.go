@@ -18,6 +18,9 @@ func readEnvFile(file string, values map[string]string) error {
 	if err != nil {
 		return err
 	}
+	if strings.Contains(text, "\x00") {
+		return fmt.Errorf("%s holds a NUL byte; save it as UTF-8, or as UTF-16 with a byte order mark", file)
+	}
 	text = strings.ReplaceAll(text, "\r", "\n")
 	for rest := strings.TrimSpace(text); rest != ""; {
 		after, err := readEnvEntry(rest, values)
