@@ -139,12 +139,19 @@ func (s *State) start(e *Event) {
 	}
 }
 
+// Moved reports whether the event ends an item that was reused from another place in its list.
+func (e *Event) Moved() bool { return e.Type == StepFinished && e.Reused && e.Reason != "" }
+
 func (s *State) finish(e *Event) {
 	step := s.ensure(e.Path)
 	step.Status, step.DurationMS, step.Attempts = e.Status, e.DurationMS, e.Attempt
 	step.Output, step.Error, step.Reason = e.Output, e.Error, e.Reason
 	step.Handled, step.Reused = e.Handled, e.Reused
 	if !s.Brief {
+		if e.Moved() { // the steps at its new path were another's
+			s.forget(step.Children)
+			step.Children = nil
+		}
 		return
 	}
 	if e.Status != Succeeded && e.Status != Skipped {

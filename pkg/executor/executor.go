@@ -54,7 +54,7 @@ type Executor struct {
 	// Hurry, once closed, cancels clean-up steps too. It may be nil.
 	Hurry <-chan struct{}
 
-	definitions sync.Map // of *plan.Node to key
+	definitions sync.Map // of defined to key
 	large       largeValues
 	tokens      atomic.Int64
 }

@@ -85,13 +85,15 @@ func (x *Executor) portable(value string) string {
 }
 
 // after stands for the executions of the steps before this one.
-func (s *Scope) after() string {
+func (s *Scope) after() string { return s.afterAllBut(func(*plan.Node) bool { return false }) }
+
+func (s *Scope) afterAllBut(leftOut func(*plan.Node) bool) string {
 	var tokens []string
 	if s.frame.upstream != "" {
 		tokens = append(tokens, s.frame.upstream)
 	}
 	for _, e := range s.Node.In {
-		if e.Kind != plan.After || s.Node.OnError {
+		if (e.Kind != plan.After || s.Node.OnError) && !leftOut(e.From) {
 			tokens = append(tokens, s.frame.result(e.From).token)
 		}
 	}
@@ -103,9 +105,7 @@ func (s *Scope) stepKey() key {
 	k := x.define(s.Node, s.frame.path != "")
 	var inputs []string
 	for _, read := range s.Node.Reads {
-		if value, ok := s.read(read.Name); ok {
-			inputs = append(inputs, read.Name, x.keyed(value))
-		}
+		inputs = s.appendVariable(inputs, read.Name)
 	}
 	for _, source := range s.Node.Sources {
 		if source != s.Node && s.Node.Inside(source) {
@@ -115,6 +115,18 @@ func (s *Scope) stepKey() key {
 	}
 	k.inputs, k.after = digest(inputs...), s.after()
 	return k
+}
+
+func (s *Scope) appendVariable(inputs []string, name string) []string {
+	if value, ok := s.read(name); ok {
+		return append(inputs, name, s.frame.x.keyed(value))
+	}
+	return inputs
+}
+
+// spells reports whether a name that a step reads is that of a variable, as it is or as a script has it.
+func spells(read, variable string) bool {
+	return read == variable || read == template.VariablePrefix+template.Mangle(variable)
 }
 
 // read returns a variable of Node.Reads. One that only a script names is there in the script's spelling.
@@ -134,14 +146,26 @@ func (s *Scope) read(name string) (string, bool) {
 
 // define returns the parts of a step's key that are the same wherever it runs. They are kept for a
 // step that may run again.
-func (x *Executor) define(n *plan.Node, keep bool) key {
-	if k, ok := x.definitions.Load(n); ok {
+func (x *Executor) define(n *plan.Node, keep bool) key { return x.defineAs(n, false, keep) }
+
+// defined is a step, or with item set, any one of its items.
+type defined struct {
+	node *plan.Node
+	item bool
+}
+
+func (x *Executor) defineAs(n *plan.Node, item, keep bool) key {
+	if k, ok := x.definitions.Load(defined{n, item}); ok {
 		return k.(key)
+	}
+	step := n.Step
+	if item {
+		step = withoutList(*step)
 	}
 	var definition strings.Builder
 	var setup, env []string
 	// These keys decide whether and when a step runs, which a resume works out afresh.
-	workflow.Digest(&definition, n.Step, "depends_on", "run_when", "priority", "retry", "timeout", "timeout_seconds",
+	workflow.Digest(&definition, step, "depends_on", "run_when", "priority", "retry", "timeout", "timeout_seconds",
 		"idempotent", "on_success", "on_failure")
 	note := func(at *plan.Node) {
 		if at != n {
@@ -156,7 +180,7 @@ func (x *Executor) define(n *plan.Node, keep bool) key {
 		if fingerprint := x.Steps.Fingerprint(at); fingerprint != "" {
 			setup = append(setup, x.portable(fingerprint))
 		}
-		env = append(env, x.environment(at)...)
+		env = append(env, x.environment(at, item && at == n)...)
 	}
 	note(n)
 	for _, body := range n.Bodies {
@@ -167,16 +191,16 @@ func (x *Executor) define(n *plan.Node, keep bool) key {
 	}
 	k := key{definition: digest(definition.String()), setup: digest(setup...), env: digest(env...)}
 	if keep {
-		x.definitions.Store(n, k)
+		x.definitions.Store(defined{n, item}, k)
 	}
 	return k
 }
 
 // environment returns the values of a step's {{env:NAME}} references.
-func (x *Executor) environment(n *plan.Node) (values []string) {
+func (x *Executor) environment(n *plan.Node, butList bool) (values []string) {
 	for _, text := range n.Uses.Texts {
 		for _, part := range text.Parts {
-			if part.Ref != nil && part.Ref.Source == template.Env && !text.After {
+			if part.Ref != nil && part.Ref.Source == template.Env && !text.After && (!butList || !text.List) {
 				value, _ := x.LookupEnv(part.Ref.Name)
 				values = append(values, x.portable(value))
 			}

@@ -81,7 +81,7 @@ func (s *Scope) iterate(ctx context.Context, it *workflow.Iterate) (string, erro
 		s.Notice("taking the first %d of %d items, as max_items says", it.MaxItems, len(items))
 		items = items[:it.MaxItems]
 	}
-	each := Items{Count: len(items), Limit: 1, Private: true, Locals: func(i int) map[string]string {
+	each := Items{Count: len(items), Limit: 1, Private: true, Value: it.ItemVariable, Index: it.IndexVariable, Locals: func(i int) map[string]string {
 		return map[string]string{it.ItemVariable: items[i], it.IndexVariable: strconv.Itoa(i), it.ItemVariable + "_total": strconv.Itoa(len(items))}
 	}}
 	if it.Parallel {
@@ -101,7 +101,7 @@ func (s *Scope) runTasks(ctx context.Context, p *workflow.Parallel) (string, err
 	if err != nil {
 		return "", err
 	}
-	each := Items{Count: len(tasks), Limit: p.MaxParallel, Private: true,
+	each := Items{Count: len(tasks), Limit: p.MaxParallel, Private: true, Value: workflow.TaskVariable,
 		Locals: func(i int) map[string]string { return map[string]string{workflow.TaskVariable: tasks[i]} }}
 	outputs, err := s.Each(ctx, each, func(ctx context.Context, item *Scope) (string, error) { return item.retry(ctx) })
 	if err != nil {

@@ -24,6 +24,8 @@ type Items struct {
 	// sets carries to the next and out, and each reads the last one's output as the step's own.
 	Private bool
 	Locals  func(index int) map[string]string
+	// Value and Index name the locals that hold the item and its position. Index may be empty.
+	Value, Index string
 }
 
 // errStopped ends a list early after a stop action in an item that succeeded.
@@ -41,14 +43,26 @@ func (s *Scope) Each(ctx context.Context, items Items, work Part) ([]string, err
 	}
 	t := &tally{scope: s, total: items.Count}
 	s.Emit(event.Event{Type: event.Progress, Total: items.Count})
-	indexes := func(yield func(int) bool) {
-		for i := 0; i < items.Count && !t.ending.Load() && yield(i); {
-			i++
+	keys := s.listKeys(items)
+	list := func(yield func(listed) bool) {
+		for i := 0; i < items.Count && !t.ending.Load(); i++ {
+			item := listed{locals: items.Locals(i)}
+			if keys != nil {
+				item.name = keys.name(s.frame.x, item.locals)
+			}
+			if !yield(item) {
+				return
+			}
 		}
 	}
 	var outputs []string
-	err := window.Map(ctx, indexes, items.Limit, 0, func(ctx context.Context, i, _ int) (*result, error) {
-		part := s.part(i, items.Locals(i), items.Private)
+	err := window.Map(ctx, list, items.Limit, 0, func(ctx context.Context, i int, item listed) (*result, error) {
+		part := s.part(i, item.locals, items.Private)
+		if keys != nil {
+			keys.apply(part, item.name)
+		} else {
+			part.keyWithin(items.Private)
+		}
 		r := part.run(ctx, work, items.Private)
 		return r, t.add(i, r, items.Private)
 	}, func(_ int, r *result) error {
@@ -65,6 +79,12 @@ func (s *Scope) Each(ctx context.Context, items Items, work Part) ([]string, err
 		return nil, err
 	}
 	return outputs, nil
+}
+
+// listed is an item that is about to start.
+type listed struct {
+	name   string
+	locals map[string]string
 }
 
 // waitingItems bounds the goroutines of a list whose items need no slot.
@@ -120,6 +140,7 @@ func (t *tally) add(index int, r *result, independent bool) error {
 func (s *Scope) Round(ctx context.Context, index int, locals map[string]string, work Part) (string, error) {
 	s.release()
 	part := s.part(index, locals, false)
+	part.keyWithin(false)
 	part.upstream = digest(s.upstream, s.previous)
 	r := part.run(ctx, work, false)
 	s.stopped = s.stopped || r.stopped
@@ -151,17 +172,22 @@ func (s *Scope) Stopped() bool { return s.stopped }
 func (s *Scope) part(index int, locals map[string]string, private bool) *Scope {
 	part := &Scope{Node: s.Node, Path: event.Item(s.Path, index), frame: s.frame, parent: s, place: s.Place(),
 		locals: locals, key: s.key, upstream: s.upstream}
-	inputs := []string{s.key.inputs}
 	if private {
 		part.place = event.Item(part.place, index)
-	} else {
-		inputs = append(inputs, s.previous)
 	}
-	for _, name := range slices.Sorted(maps.Keys(locals)) {
-		inputs = append(inputs, name, s.frame.x.portable(locals[name]))
-	}
-	part.key.inputs = digest(inputs...)
 	return part
+}
+
+// keyWithin ties a part to all that its step reads and, unless it is private, to the part before it.
+func (s *Scope) keyWithin(private bool) {
+	inputs := []string{s.key.inputs}
+	if !private {
+		inputs = append(inputs, s.parent.previous)
+	}
+	for _, name := range slices.Sorted(maps.Keys(s.locals)) {
+		inputs = append(inputs, name, s.frame.x.portable(s.locals[name]))
+	}
+	s.key.inputs = digest(inputs...)
 }
 
 func (s *Scope) run(ctx context.Context, work Part, private bool) *result {

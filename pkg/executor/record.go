@@ -18,14 +18,17 @@ type Record struct {
 	mu        sync.RWMutex
 	seq       int64
 	steps     map[string]*finished
+	items     map[callKey]*finished // by their step's path and their name, which outlasts their position
 	calls     map[callKey]call
 	gates     map[string]gate
 	forgotten map[string]int64 // by path: all at or below it that is older is void
+	reopened  map[string]int64 // by path: something below it was forgotten
 }
 
 // finished is the last that is known of a step, an item or a round.
 type finished struct {
 	seq         int64
+	path        string
 	status      event.Status
 	hash, token string
 	output, err string
@@ -55,10 +58,11 @@ func (r *Record) Apply(e *event.Event) error {
 	defer r.mu.Unlock()
 	if r.seq++; r.steps == nil {
 		r.steps, r.calls, r.gates, r.forgotten = map[string]*finished{}, map[callKey]call{}, map[string]gate{}, map[string]int64{}
+		r.items, r.reopened = map[callKey]*finished{}, map[string]int64{}
 	}
 	switch e.Type {
 	case event.StepStarted:
-		r.steps[e.Path] = &finished{seq: r.seq, status: event.Running}
+		r.note(e, &finished{status: event.Running})
 	case event.StepFinished:
 		r.finish(e)
 	case event.Unhandled:
@@ -80,18 +84,25 @@ func (r *Record) Apply(e *event.Event) error {
 		}
 		// The steps around it have to be entered again, to get to it.
 		for path := event.Parent(e.Path); path != ""; path = event.Parent(path) {
-			delete(r.steps, path)
+			r.reopened[path] = r.seq
 		}
 	}
 	return nil
+}
+
+func (r *Record) note(e *event.Event, done *finished) {
+	done.seq, done.path, r.steps[e.Path] = r.seq, e.Path, done
+	if e.Name != "" {
+		r.items[callKey{event.Parent(e.Path), e.Name}] = done
+	}
 }
 
 func (r *Record) finish(e *event.Event) {
 	if e.Hash == "" {
 		return // it did not start this time, so what it did earlier stands
 	}
-	r.steps[e.Path] = &finished{seq: r.seq, status: e.Status, hash: e.Hash, token: e.Token, output: e.Output, err: e.Error,
-		effects: effects{e.Vars, e.Outputs, e.Chosen, e.Response, e.Stopped}, handled: e.Handled, attempts: e.Attempt, durationMS: e.DurationMS}
+	r.note(e, &finished{status: e.Status, hash: e.Hash, token: e.Token, output: e.Output, err: e.Error,
+		effects: effects{e.Vars, e.Outputs, e.Chosen, e.Response, e.Stopped}, handled: e.Handled, attempts: e.Attempt, durationMS: e.DurationMS})
 	if e.Status == event.Failed && r.gates[e.Path].decision == nil {
 		delete(r.gates, e.Path) // it expired, and a resume asks afresh
 	}
@@ -136,12 +147,18 @@ func (s *Scope) recall() *finished {
 	}
 	r.mu.RLock()
 	done := r.steps[s.Path]
-	void := done == nil || r.void(s.Path, done.seq)
+	if s.item != "" {
+		done = r.items[callKey{s.parent.Path, s.item}]
+	}
+	void := done == nil || r.void(done.path, done.seq) || r.reopened[done.path] > done.seq
 	r.mu.RUnlock()
 	if void {
 		return nil
 	}
 	why := s.key.change(done.hash, r.Keep)
+	if why != "" && s.sealedKey().change(done.hash, r.Keep) == "" {
+		why = ""
+	}
 	// A round that failed is entered again: what went on inside it decides what follows.
 	stands := done.status == event.Succeeded || done.status == event.Failed && (done.handled || r.Keep) && s.parent == nil
 	switch {
@@ -183,6 +200,7 @@ func (s *Scope) Once(name, inputs string, work func() (string, error)) (string, 
 		ok = ok && !r.void(s.Path, c.seq)
 		r.mu.RUnlock()
 		if ok && k.change(c.hash, r.Keep) == "" {
+			s.Observe() // it may have been a tool's call
 			return c.output, nil
 		}
 	}

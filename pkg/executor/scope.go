@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"sync/atomic"
 
 	"braidrun/pkg/event"
 	"braidrun/pkg/plan"
@@ -30,6 +31,12 @@ type Scope struct {
 	token    string // set by a body, so that a part that only reused work keeps its token
 	attempts int
 	recalled *finished // what an earlier attempt at the run did, if that stands
+
+	observed atomic.Bool // see Observe
+
+	// For an item only: see itemKeys.
+	item      string // its name, if it may have been anywhere in the list
+	afterList *string
 
 	// For a whole step only.
 	ended    *result
@@ -58,7 +65,9 @@ func (s *Scope) Place() string {
 
 // Emit publishes an event about the step.
 func (s *Scope) Emit(e event.Event) {
-	e.Path = s.Path
+	if e.Path = s.Path; e.Type == event.ToolCall {
+		s.Observe()
+	}
 	s.frame.x.Events.Emit(e)
 }
 

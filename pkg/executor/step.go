@@ -49,8 +49,13 @@ func (s *Scope) open() {
 
 // conclude, after open, fills in r from the record or by running work, and reports it.
 func (s *Scope) conclude(ctx context.Context, r *result, work func(context.Context) (string, error)) {
-	e := event.Event{Type: event.StepFinished, Hash: s.key.String()}
+	e := event.Event{Type: event.StepFinished, Name: s.item}
 	if done := s.recalled; done != nil {
+		// The key that the work was done under: after a lenient match, the present one would vouch for it.
+		if e.Hash = done.hash; done.path != s.Path {
+			r.reason = "it was " + done.path
+		}
+		s.Observe() // what it looked at is not recorded
 		r.status, r.output, r.token, s.effects = done.status, done.output, done.token, done.effects
 		if e.Reused, e.Attempt, e.DurationMS = true, done.attempts, done.durationMS; r.status == event.Failed {
 			r.err = errors.New(done.err)
@@ -59,6 +64,11 @@ func (s *Scope) conclude(ctx context.Context, r *result, work func(context.Conte
 		started := time.Now()
 		r.output, r.err = work(ctx)
 		r.classify(ctx, s.Path)
+		if s.observed.Load() {
+			e.Hash = s.key.String()
+		} else {
+			e.Hash = s.sealedKey().String()
+		}
 		if r.token = s.token; r.token == "" || s.parent == nil {
 			r.token = s.frame.x.newToken()
 		}
@@ -76,7 +86,7 @@ func (s *Scope) conclude(ctx context.Context, r *result, work func(context.Conte
 
 func (s *Scope) begin() {
 	s.attempts++
-	s.Emit(event.Event{Type: event.StepStarted, Kind: s.Node.Step.KindName, Attempt: s.attempts})
+	s.Emit(event.Event{Type: event.StepStarted, Name: s.item, Kind: s.Node.Step.KindName, Attempt: s.attempts})
 }
 
 // classify gives a result the status that its error stands for.

@@ -133,6 +133,9 @@ func (b *builder) link(p *Plan) {
 func (b *builder) absorb(n *Node, body *Plan) {
 	for _, inner := range body.Nodes {
 		for _, read := range inner.Reads {
+			if n.hasItems() {
+				n.Item.Variables = append(n.Item.Variables, read.Name)
+			}
 			if !n.isLocal(read.Name) {
 				n.addRead(read.Name, read.Pos)
 			}

@@ -6,6 +6,8 @@
 package plan
 
 import (
+	"slices"
+
 	"braidrun/pkg/diag"
 	"braidrun/pkg/workflow"
 )
@@ -42,6 +44,8 @@ type Node struct {
 	Sources []*Node  // the steps whose results it names, here or further out
 	Bodies  []*Plan  // one for each of Uses.Bodies
 	Child   *Plan
+	// List is what the step reads to make its list of items, and Item what each of them reads.
+	List, Item Named
 
 	Gated   bool // it runs only if chosen
 	Undoes  bool // it runs only as a rollback
@@ -51,6 +55,24 @@ type Node struct {
 
 	edgeIndex map[*Node]int // for a node with many edges
 	readIndex map[string]int
+}
+
+// Named is what some of a step's texts name. It is filled in only for a step with items.
+type Named struct {
+	Variables []string // the step's own locals and its bodies' reads included
+	Sources   []*Node
+}
+
+// Lists reports whether the step makes its list from another's output, or from a variable that it sets.
+func (n *Node) Lists(from *Node) bool {
+	return slices.Contains(n.List.Sources, from) || slices.ContainsFunc(n.List.Variables, func(name string) bool {
+		read, ok := n.Read(name)
+		return ok && read.From != nil && read.From.Node == from
+	})
+}
+
+func (n *Node) hasItems() bool {
+	return n.Step.Iterate != nil || n.Step.Parallel != nil || n.Step.Loop != nil
 }
 
 // EdgeKind says why one step comes before another. An edge may have several reasons.

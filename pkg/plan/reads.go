@@ -20,13 +20,25 @@ type site struct {
 	start, end int
 	before     bool // read before the step starts, so its own locals and outputs do not exist
 	after      bool // read by an action
+	list       bool // read to make the step's list
+}
+
+// named returns where the step keeps what is read here, or nil if that has no bearing on its items.
+func (s site) named() *Named {
+	switch {
+	case !s.n.hasItems() || s.before || s.after:
+		return nil
+	case s.list:
+		return &s.n.List
+	}
+	return &s.n.Item
 }
 
 func (s site) locate() (diag.Reporter, diag.Pos) { return s.text.Locate(s.r, s.start, s.end) }
 
 func (b *builder) linkReads(n *Node) {
 	for _, reading := range n.Uses.Texts {
-		s := site{builder: b, n: n, text: reading.Template, after: reading.After}
+		s := site{builder: b, n: n, text: reading.Template, after: reading.After, list: reading.List}
 		s.readTemplate()
 		if reading.Language == "" || reading.Language == workflow.FunctionLanguage {
 			continue
@@ -99,6 +111,9 @@ func (s site) knows(name string) bool {
 func (s site) isLocal(name string) bool { return !s.before && s.n.isLocal(name) }
 
 func (s site) readVariable(name string) {
+	if named := s.named(); named != nil {
+		named.Variables = append(named.Variables, name)
+	}
 	if !s.isLocal(name) {
 		s.n.addRead(name, s.text.Pos)
 	}
@@ -197,6 +212,9 @@ func (s site) readOutput(target Target, kind EdgeKind) {
 	if reader.Index < 0 {
 		return
 	}
+	if named := s.named(); named != nil {
+		named.Sources = append(named.Sources, from)
+	}
 	if last := len(reader.Sources) - 1; last < 0 || reader.Sources[last] != from {
 		reader.Sources = append(reader.Sources, from)
 	}
@@ -235,7 +253,7 @@ func (s site) readEnv(name template.EnvName) {
 	}
 	if len(variables) == 0 {
 		// Given with --var, it must still count as read when a run is resumed.
-		s.n.addRead(template.VariablePrefix+mangled, s.text.Pos)
+		s.readVariable(template.VariablePrefix + mangled)
 		s.nearEnv(name, diag.UnknownVariable, func() []string {
 			known := s.names.known()
 			for n := s.n; n != nil; n = n.Plan.Outer {

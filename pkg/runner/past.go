@@ -31,13 +31,14 @@ type past struct {
 	spans   []store.Span // of the events that a resume builds on
 	rows    *rowIndex    // the same for a batch, by row
 	masked  map[string]store.Span
-	gates   map[string]bool // asked and not decided; true if in the latest attempt
-	matches map[string]bool // the paths that --from may mean
+	gates   map[string]bool            // asked and not decided; true if in the latest attempt
+	matches map[string]bool            // the paths that --from may mean
+	inItems map[string]map[string]bool // by a step's path: what follows an item's path in those
 }
 
 func readPast(record *store.Run, from []string) (*past, error) {
 	p := &past{record: record, status: event.Pending, masked: map[string]store.Span{}, gates: map[string]bool{}, matches: map[string]bool{},
-		spentBy: map[string]event.Usage{}}
+		spentBy: map[string]event.Usage{}, inItems: map[string]map[string]bool{}}
 	var settings *event.Event
 	err := record.Index(func(e *event.Event, span store.Span) error {
 		p.seq = max(p.seq, e.Seq)
@@ -57,9 +58,7 @@ func readPast(record *store.Run, from []string) (*past, error) {
 				p.lost = append(p.lost, e.Text)
 			}
 		case event.StepStarted, event.StepFinished, event.Unhandled, event.CallFinished, event.ApprovalAsked, event.ApprovalDecided, event.Forget:
-			if slices.ContainsFunc(from, func(name string) bool { return event.Names(name, e.Path) }) {
-				p.matches[e.Path] = true
-			}
+			p.match(from, e)
 			return p.keep(e, span)
 		}
 		return nil
@@ -70,6 +69,28 @@ func readPast(record *store.Run, from []string) (*past, error) {
 	}
 	p.saved, err = readSaved(record.ID, settings)
 	return p, err
+}
+
+// match notes the paths that --from may mean. An item that has moved has no events of its steps at
+// its new path, so it takes those that were seen in the other items of its list.
+func (p *past) match(from []string, e *event.Event) {
+	if e.Moved() {
+		for rest := range p.inItems[event.Parent(e.Path)] {
+			p.matches[e.Path+rest] = true
+		}
+	}
+	if !slices.ContainsFunc(from, func(name string) bool { return event.Names(name, e.Path) }) {
+		return
+	}
+	p.matches[e.Path] = true
+	for item := event.Parent(e.Path); item != ""; item = event.Parent(item) {
+		if list := event.Parent(item); list != "" && item[len(list)] == '[' {
+			if p.inItems[list] == nil {
+				p.inItems[list] = map[string]bool{}
+			}
+			p.inItems[list][e.Path[len(item):]] = true
+		}
+	}
 }
 
 func (p *past) spend(e *event.Event) {

@@ -12,6 +12,7 @@ import (
 	"sync"
 
 	"braidrun/pkg/agent"
+	"braidrun/pkg/agent/tools"
 	"braidrun/pkg/event"
 	"braidrun/pkg/executor"
 	"braidrun/pkg/llm"
@@ -49,6 +50,9 @@ func (st *Steps) askAgent(ctx context.Context, s *executor.Scope, name string, d
 	bound, err := st.agents.runtime.Agent(definition, s, place)
 	if err != nil {
 		return "", err
+	}
+	if tools.Provider(definition.Type.Text) != "" { // another program, which need not report its tool calls
+		s.Observe()
 	}
 	if bases := basesOf(s); bases.serve(definition) {
 		bound.Tools = append(bound.Tools, st.searchTool(s, bases))

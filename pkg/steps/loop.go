@@ -47,7 +47,7 @@ func loopLocals(loop *workflow.Loop, items []string, i int) map[string]string {
 
 func runList(ctx context.Context, s *executor.Scope, loop *workflow.Loop) (_ []string, err error) {
 	var items []string
-	each := executor.Items{Limit: loop.MaxParallel, Private: loop.MaxParallel > 1,
+	each := executor.Items{Limit: loop.MaxParallel, Private: loop.MaxParallel > 1, Value: loop.ItemVariable, Index: loop.IndexVariable,
 		Locals: func(i int) map[string]string { return loopLocals(loop, items, i) }}
 	if loop.Has("count") {
 		each.Count, err = renderWhole(s, "count", loop.Count, 0, math.MaxInt32)

@@ -74,6 +74,8 @@ type kind struct {
 	check func(*Steps, *plan.Node) error
 	// fingerprint is the kind's share of executor.Steps.Fingerprint.
 	fingerprint func(*Steps, *plan.Node) string
+	// observes is set if the kind may read files or servers by itself: see Scope.Observe.
+	observes bool
 }
 
 func kindOf(step *workflow.Step) kind {
@@ -91,13 +93,13 @@ func kindOf(step *workflow.Step) kind {
 	case *workflow.AgentBased:
 		return kind{run: (*Steps).runAgentBased}
 	case *workflow.Knowledge:
-		return kind{run: (*Steps).runKnowledge}
+		return kind{run: (*Steps).runKnowledge, observes: true}
 	case *workflow.Code:
-		return kind{run: (*Steps).runCode, check: (*Steps).checkCode, fingerprint: (*Steps).codeFingerprint}
+		return kind{run: (*Steps).runCode, check: (*Steps).checkCode, fingerprint: (*Steps).codeFingerprint, observes: true}
 	case *workflow.Function:
 		return kind{run: (*Steps).runFunction}
 	case *workflow.API:
-		return kind{run: (*Steps).runAPI}
+		return kind{run: (*Steps).runAPI, observes: true}
 	case *workflow.Switch:
 		return kind{run: (*Steps).runSwitch}
 	case *workflow.Loop:
@@ -109,7 +111,7 @@ func kindOf(step *workflow.Step) kind {
 	case *workflow.StateMachine:
 		return kind{run: (*Steps).runStateMachine}
 	case *workflow.SubWorkflow:
-		return kind{run: (*Steps).runSubWorkflow}
+		return kind{run: (*Steps).runSubWorkflow, observes: true}
 	case *workflow.Set:
 		return kind{run: (*Steps).runSet}
 	}
@@ -118,7 +120,11 @@ func kindOf(step *workflow.Step) kind {
 
 // Run implements executor.Steps.
 func (st *Steps) Run(ctx context.Context, s *executor.Scope) (string, error) {
-	output, err := kindOf(s.Node.Step).run(st, ctx, s)
+	k := kindOf(s.Node.Step)
+	if k.observes {
+		s.Observe()
+	}
+	output, err := k.run(st, ctx, s)
 	if err == nil && s.Node.Step.Structured != nil {
 		return st.structure(s, output)
 	}

@@ -31,8 +31,12 @@ func (l *Loop) Check(r diag.Reporter) {
 // Describe implements Kind.
 func (l *Loop) Describe(u *Uses) {
 	u.Waits, u.Isolated = true, l.MaxParallel > 1
-	u.Read(l.Over.Templates()...)
-	u.Read(l.Count.Template)
+	read := u.ReadList
+	if u.Body.Iterate != nil { // then the step's items are those of iterate_over, and each has a list
+		read = u.Read
+	}
+	read(l.Over.Templates()...)
+	read(l.Count.Template)
 	u.Test(l.While)
 	u.Locals = append(u.Locals, l.ItemVariable, l.IndexVariable)
 	u.Bodies = append(u.Bodies, l.Steps)

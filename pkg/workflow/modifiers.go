@@ -111,7 +111,7 @@ func (it *Iterate) Check(r diag.Reporter) {
 
 func (it *Iterate) describe(u *Uses) {
 	if it != nil {
-		u.Read(it.Source)
+		u.ReadList(it.Source)
 		u.Locals = append(u.Locals, it.ItemVariable, it.IndexVariable, it.ItemVariable+"_total")
 		u.Write(it.ResultsVariable)
 	}
@@ -129,7 +129,7 @@ type Parallel struct {
 
 func (p *Parallel) describe(u *Uses) {
 	if p != nil {
-		u.Read(p.Tasks...)
+		u.ReadList(p.Tasks...)
 		u.Locals = append(u.Locals, TaskVariable)
 	}
 }

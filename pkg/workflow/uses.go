@@ -39,6 +39,8 @@ type Reading struct {
 	Language string
 	// After is set for an action's text, which also sees how the step itself ended.
 	After bool
+	// List is set for the text that gives the step its items, which the items themselves do not read.
+	List bool
 }
 
 // Read notes templates.
@@ -47,6 +49,15 @@ func (u *Uses) Read(templates ...Template) {
 		if !t.Static() {
 			u.Texts = append(u.Texts, Reading{Template: t})
 		}
+	}
+}
+
+// ReadList notes the templates that give the step its items.
+func (u *Uses) ReadList(templates ...Template) {
+	from := len(u.Texts)
+	u.Read(templates...)
+	for i := from; i < len(u.Texts); i++ {
+		u.Texts[i].List = true
 	}
 }
 
