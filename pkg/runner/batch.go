@@ -45,6 +45,8 @@ type batch struct {
 	// holding keeps further rows from starting. They are still gone through, to be printed.
 	holding atomic.Bool
 
+	pace pace // only the sinks write it
+
 	mu    sync.Mutex
 	tally tally
 }
@@ -318,7 +320,7 @@ func (b *batch) ending(ctx context.Context) event.Event {
 	case t.pause.row != nil:
 		end.Status, end.Paused = event.Paused, t.pause.row.Paused
 	case t.unfinished > 0 && b.run.Sample > 0:
-		end.Status, end.Paused = event.Paused, &event.Pause{Reason: event.ForSample, Detail: t.sample.project(total, cmp.Or(b.run.Jobs, DefaultJobs))}
+		end.Status, end.Paused = event.Paused, &event.Pause{Reason: event.ForSample, Detail: t.sample.project(total, cmp.Or(b.run.Jobs, DefaultJobs), &b.pace)}
 	case t.failed > 0 || t.unfinished > 0:
 		end.Error = fmt.Sprintf("%d of %s failed", t.failed+t.unfinished, countRows(total))
 		if t.failure.row != nil {

@@ -2,7 +2,13 @@ package runner
 
 import (
 	"math/rand/v2"
+	"strings"
 	"testing"
+	"time"
+
+	"braidrun/pkg/event"
+	"braidrun/pkg/llm"
+	"braidrun/pkg/terminal"
 )
 
 // However the input is edited, no two rows share an id, and a row runs again only if it is new.
@@ -36,5 +42,30 @@ func TestEditedRowsKeepTheirIDs(t *testing.T) {
 				t.Fatalf("%v after %v: got %+v, which keeps %d rows of %d", now, was, m, kept, want)
 			}
 		}
+	}
+}
+
+// The calls of the first burst must not flatter the projection.
+func TestProjectionFollowsTheRateLimit(t *testing.T) {
+	var limit pace
+	var rows sample
+	start, usage := time.Unix(1000, 0), &event.Usage{Input: 10, Output: 5}
+	call := func(began time.Duration) {
+		limit.apply(&event.Event{Type: event.ModelCall, Time: start.Add(began + time.Second), DurationMS: 1000, Usage: usage})
+		rows.add(&event.Event{Status: event.Succeeded, DurationMS: 1000, Usage: usage})
+	}
+	call(-time.Minute)
+	if got := rows.project(600, 100, &limit); !strings.Contains(got, terminal.Duration(6*time.Second)+" at -j 100") {
+		t.Errorf("with no limit: %s", got)
+	}
+	limit.apply(&event.Event{Type: event.Waiting, Time: start, Text: llm.RateLimitOf + "openai"})
+	for range 10 {
+		call(-time.Millisecond)
+	}
+	for i := range 4 {
+		call(time.Duration(i+1) * 500 * time.Millisecond)
+	}
+	if got := rows.project(600, 100, &limit); !strings.Contains(got, terminal.Duration(5*time.Minute)+" at the rate limit") {
+		t.Errorf("at two calls a second: %s", got)
 	}
 }

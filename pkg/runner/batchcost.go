@@ -3,9 +3,11 @@ package runner
 import (
 	"fmt"
 	"math"
+	"strings"
 	"time"
 
 	"braidrun/pkg/event"
+	"braidrun/pkg/llm"
 	"braidrun/pkg/terminal"
 )
 
@@ -58,6 +60,7 @@ func (b *bill) total() *event.Usage {
 
 // charge is the sink that keeps the bills of running rows.
 func (b *batch) charge(e *event.Event) error {
+	b.pace.apply(e)
 	if e.Type == event.ModelCall || e.Type == event.StepFinished {
 		if id, ok := event.Row(e.Path); ok {
 			if spent, running := b.bills.Load(id); running {
@@ -85,15 +88,48 @@ func (s *sample) add(end *event.Event) {
 	}
 }
 
+// pace measures how fast calls got through once a rate limit had been met. Those before it had the
+// provider's allowance for a burst, which a whole batch gets only once.
+type pace struct {
+	limited, last time.Time // the first wait, and the start of the latest call after it
+	tokens        int64     // of the calls between
+}
+
+func (p *pace) apply(e *event.Event) {
+	switch {
+	case e.Type == event.Waiting && p.limited.IsZero() && strings.HasPrefix(e.Text, llm.RateLimitOf):
+		p.limited = e.Time
+	case e.Type == event.ModelCall && !p.limited.IsZero():
+		began := e.Time.Add(-time.Duration(e.DurationMS) * time.Millisecond)
+		if began.After(p.limited) {
+			p.tokens += e.Usage.Input + e.Usage.Output
+		}
+		if began.After(p.last) {
+			p.last = began
+		}
+	}
+}
+
+// timeFor returns how long the limit would take to let so much through, or 0 if none was met.
+func (p *pace) timeFor(u event.Usage) time.Duration {
+	if p.tokens == 0 {
+		return 0
+	}
+	return time.Duration(float64(p.last.Sub(p.limited)) * float64(u.Input+u.Output) / float64(p.tokens))
+}
+
 // project says what all the rows would take.
-func (s *sample) project(total, jobs int) string {
+func (s *sample) project(total, jobs int, limit *pace) string {
 	if s.rows == 0 {
 		return "no row of the sample succeeded, so there is nothing to project from"
 	}
 	times, waves := float64(total)/float64(s.rows), (total+jobs-1)/jobs
 	all := event.Usage{Input: int64(float64(s.usage.Input) * times), Output: int64(float64(s.usage.Output) * times),
 		CostUSD: s.usage.CostUSD * times, Unpriced: s.usage.Unpriced}
-	took := terminal.Duration(s.time / time.Duration(s.rows) * time.Duration(waves))
-	return fmt.Sprintf("projected from %s, all %d take about %s", countRows(s.rows), total,
-		terminal.Join(", ", fmt.Sprintf("%s at -j %d", took, jobs), terminal.Spend(all)))
+	free := s.time / time.Duration(s.rows) * time.Duration(waves)
+	took := fmt.Sprintf("%s at -j %d", terminal.Duration(free), jobs)
+	if paced := limit.timeFor(all); paced > free {
+		took = terminal.Duration(paced) + " at the rate limit that the sample met"
+	}
+	return fmt.Sprintf("projected from %s, all %d take about %s", countRows(s.rows), total, terminal.Join(", ", took, terminal.Spend(all)))
 }

@@ -95,7 +95,7 @@ func missingVariables(p *plan.Plan, entry plan.Entry, given map[string]string, r
 
 // claimSecrets makes a secret of each {{secret:NAME}}, and reports those that are not set. An empty
 // one counts as not set: that is what a CI system passes for a secret that it lacks.
-func claimSecrets(p *plan.Plan, env *environment) error {
+func claimSecrets(p *plan.Plan, env *environment, done settled) error {
 	var faults []error
 	seen, told := map[*plan.Names]bool{}, map[string]bool{}
 	// A run does not need a webhook's secret, but its scripts inherit it.
@@ -109,10 +109,11 @@ func claimSecrets(p *plan.Plan, env *environment) error {
 			return
 		}
 		seen[n.Plan.Names] = true
+		spared := done.secrets(n.Plan.Names)
 		for _, name := range n.Plan.Names.Secrets {
 			if value := env.get(name.Text); value != "" {
 				env.secrets.Add(name.Text, value)
-			} else if !told[name.Text] {
+			} else if spared[name.Text]--; spared[name.Text] < 0 && !told[name.Text] {
 				told[name.Text] = true
 				faults = append(faults, fmt.Errorf("%s:%d: the secret %s is not set; export it, or put it in a file for --env-file",
 					n.Plan.Workflow.Source.Name, name.Pos.Line, name.Text))

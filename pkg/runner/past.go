@@ -31,6 +31,7 @@ type past struct {
 	spans   []store.Span // of the events that a resume builds on
 	rows    *rowIndex    // the same for a batch, by row
 	masked  map[string]store.Span
+	settled map[string]bool            // see followSettled
 	gates   map[string]bool            // asked and not decided; true if in the latest attempt
 	matches map[string]bool            // the paths that --from may mean
 	inItems map[string]map[string]bool // by a step's path: what follows an item's path in those
@@ -38,10 +39,11 @@ type past struct {
 
 func readPast(record *store.Run, from []string) (*past, error) {
 	p := &past{record: record, status: event.Pending, masked: map[string]store.Span{}, gates: map[string]bool{}, matches: map[string]bool{},
-		spentBy: map[string]event.Usage{}, inItems: map[string]map[string]bool{}}
+		spentBy: map[string]event.Usage{}, settled: map[string]bool{}, inItems: map[string]map[string]bool{}}
 	var settings *event.Event
 	err := record.Index(func(e *event.Event, span store.Span) error {
 		p.seq = max(p.seq, e.Seq)
+		p.followSettled(e)
 		switch p.followGates(e); e.Type {
 		case store.Settings:
 			settings = e

@@ -79,7 +79,7 @@ func (r *Runner) assemble(req Request, spent event.Usage) (*Run, error) {
 		run.executor.Slots = NewSlots(req.Jobs)
 	}
 	run.start.Variables, err = run.steps.StartVariables(w.Plan.Workflow, given)
-	if err = errors.Join(err, missingVariables(w.Plan, run.start.Entry, given, req.source), claimSecrets(w.Plan, env), checkApprovals(w.Plan, req.Approve)); err != nil {
+	if err = errors.Join(err, missingVariables(w.Plan, run.start.Entry, given, req.source), claimSecrets(w.Plan, env, req.settled), checkApprovals(w.Plan, req.Approve)); err != nil {
 		return nil, err
 	}
 	if err = run.steps.Check(w.Plan, run.start.Variables); err == nil && batch != nil {
@@ -91,7 +91,8 @@ func (r *Runner) assemble(req Request, spent event.Usage) (*Run, error) {
 
 func (r *Runner) configure(req Request, env *environment, spent event.Usage) (c steps.Config, err error) {
 	c = steps.Config{WorkDir: req.home.Dir, StateDir: r.absolute(r.StateDir), Environ: env.list, LookupEnv: env.lookup,
-		Secrets: env.secrets, Procs: proc.NewSupervisor(r.Hurry), HTTP: r.httpClient(), Recorded: !req.NoRecord, Served: req.Served}
+		Secrets: env.secrets, Procs: proc.NewSupervisor(r.Hurry), HTTP: r.httpClient(), Recorded: !req.NoRecord, Served: req.Served,
+		Settled: req.settled}
 	c.Tools = &tools.Host{Ask: req.Confirm, Procs: c.Procs, Environ: env.list, Secrets: env.secrets, StateDir: c.StateDir}
 	for _, file := range req.EnvFiles {
 		c.Tools.EnvFiles = append(c.Tools.EnvFiles, r.absolute(req.home.path(file)))

@@ -49,6 +49,7 @@ type Request struct {
 	// A resume has these before the run is assembled.
 	home        *home
 	environment *environment
+	settled     settled
 	keptRows    bool // a batch's rows come from its record
 
 	source *source // of a batch

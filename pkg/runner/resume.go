@@ -21,12 +21,13 @@ type Resumption struct {
 
 // resumed is what a run that goes on has besides a new one's parts.
 type resumed struct {
-	past    *past
-	keep    bool     // redo nothing
-	abandon bool     // only clean up
-	redo    []string // the paths of --from
-	notes   []string
-	verdict *verdict
+	past      *past
+	keep      bool     // redo nothing
+	abandon   bool     // only clean up
+	redo      []string // the paths of --from
+	notes     []string
+	variables map[string]string // as they were recorded
+	verdict   *verdict
 }
 
 // verdict is the answer that approve or reject brings to one gate.
@@ -86,6 +87,9 @@ func (r *Runner) reopen(req Resumption, adjust func(*resumed) error) (run *Run, 
 		return nil, fmt.Errorf("run %s holds mocked answers, which must not pass for a model's; redo them with `braidrun resume %s --mock=false`",
 			record.ID, record.ID)
 	}
+	if len(req.From) == 0 {
+		request.settled = state.settled(request)
+	}
 	assembled, err := r.assemble(request, state.past.spent)
 	if err != nil {
 		return nil, err
@@ -119,6 +123,7 @@ func (r *Runner) recall(req Resumption, state *resumed) (Request, error) {
 	if request.Variables, err = saved.variables(env, request.Variables); err != nil {
 		return request, err
 	}
+	state.variables, _ = saved.variables(env, nil) // it fails only for one that is replaced, which is a change
 	var note string
 	if request.Workflow, note, err = saved.workflow(env, h, state.keep); note != "" {
 		state.notes = append(state.notes, note)

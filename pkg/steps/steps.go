@@ -35,6 +35,8 @@ type Config struct {
 	Recorder *llm.Recorder // nil without --record
 	Tools    *tools.Host
 	Recorded bool // the run keeps a record
+	// Settled has the steps that will not start again, whose needs Check does not report.
+	Settled map[*plan.Node]bool
 
 	Trigger *workflow.Trigger // nil if the workflow has none
 	Served  bool              // a server started the run, so the trigger's variables are a caller's
@@ -145,7 +147,7 @@ func (st *Steps) Check(p *plan.Plan, variables map[string]string) error {
 	faults := []error{st.checkReplies(p)}
 	var causes []string
 	report := func(n *plan.Node, err error) {
-		if err != nil && len(causes) < maxFaults && !slices.Contains(causes, err.Error()) {
+		if err != nil && !st.Settled[n] && len(causes) < maxFaults && !slices.Contains(causes, err.Error()) {
 			causes = append(causes, err.Error())
 			faults = append(faults, fmt.Errorf("%s:%d: step %s: %w", n.Plan.Workflow.Source.Name, n.Step.Name.Pos.Line, n.Name, err))
 		}
