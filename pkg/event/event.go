@@ -39,6 +39,9 @@ const (
 	ApprovalDecided Type = "approval_decided"
 )
 
+// RejectionStands starts the Notice of a gate that an earlier attempt at the run saw rejected.
+const RejectionStands = "the rejection stands"
+
 // Inside is the Name of a Forget that voids only the work within a step.
 const Inside = "inside"
 

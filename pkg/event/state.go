@@ -2,6 +2,8 @@ package event
 
 import (
 	"slices"
+	"strconv"
+	"strings"
 	"time"
 )
 
@@ -185,6 +187,18 @@ func (s *State) Drop(step *Step) {
 	}
 }
 
+// shorten drops the items that an earlier attempt had past the end of a step's list.
+func (s *State) shorten(step *Step, items int) {
+	step.Children = slices.DeleteFunc(step.Children, func(child *Step) bool {
+		index, err := strconv.Atoi(strings.Trim(child.Path[len(step.Path):], "[]"))
+		if err != nil || index < items {
+			return false
+		}
+		s.forget([]*Step{child})
+		return true
+	})
+}
+
 func (s *State) annotate(e *Event) {
 	count := Count{e.Done, e.Failed, e.Total}
 	if e.Type == Progress && e.Path == "" {
@@ -196,7 +210,9 @@ func (s *State) annotate(e *Event) {
 	}
 	switch e.Type {
 	case Progress:
-		step.Progress = count
+		if step.Progress = count; e.Done == 0 {
+			s.shorten(step, e.Total)
+		}
 	case Unhandled:
 		step.Handled = false
 	case Log, Waiting:

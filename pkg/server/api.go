@@ -24,6 +24,11 @@ func (s *Server) executeWorkflow(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
+	for name := range r.URL.Query() {
+		if name != "trigger" {
+			return refuse(http.StatusBadRequest, "the address takes only ?trigger=, not %q; send inputs as a JSON object in the body", name)
+		}
+	}
 	fields, err := s.readFields(w, r, false)
 	if err == nil {
 		err = t.checkInputs(fields)

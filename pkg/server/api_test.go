@@ -40,6 +40,7 @@ workflow:
 	} {
 		s.call(execute, body).is(400).has(fault)
 	}
+	s.call(execute+"?topic=x", "").is(400).has("send inputs as a JSON object")
 	s.call(execute+"?trigger=second", `{"topic": "x"}`).is(400).has("lists no inputs")
 	for _, line := range []string{execute + "?trigger=third", "POST /api/workflows/plain/execute", "POST /api/workflows/manual/execute",
 		"GET /form/flow", "GET /chat/flow", "POST /hooks/flow/first", "GET /api/runs/none", "GET /api/runs/..%2Fserve"} {

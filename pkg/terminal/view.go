@@ -154,6 +154,9 @@ func (v *View) finish(e *event.Event) {
 // follow notes what running work says of itself.
 func (v *View) follow(e *event.Event) {
 	a := v.running.find(e.Path)
+	if e.Type == event.Notice && strings.HasPrefix(e.Text, event.RejectionStands) {
+		v.rejected = e.Path
+	}
 	switch e.Type {
 	case event.Log:
 		a.log.add(e.Text)
