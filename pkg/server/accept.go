@@ -153,6 +153,8 @@ func (s *Server) execute(j *job) {
 	}
 	if end.Status != event.Cancelled || !errors.Is(context.Cause(j.ctx), errShutDown) {
 		s.folder.unmark(j.run.ID)
+	} else {
+		s.cutShort.Store(true)
 	}
 	if end.Status == event.Paused {
 		s.recent.addPaused(j.run.Journal().Record)

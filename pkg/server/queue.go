@@ -156,12 +156,11 @@ func (q *queue) close() (running int, left []*job, idle <-chan struct{}) {
 	return q.running, left, q.idle
 }
 
-// cancelAll stops the jobs that are left, and returns how many they are.
-func (q *queue) cancelAll(cause error) int {
+// cancelAll stops the jobs that are left.
+func (q *queue) cancelAll(cause error) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	for _, j := range q.jobs {
 		j.cancel(cause)
 	}
-	return len(q.jobs)
 }

@@ -57,6 +57,8 @@ type Server struct {
 	pages   *pages
 	reading atomic.Int64  // bytes of request bodies that are arriving
 	parsing chan struct{} // bounds the texts that are being parsed
+	// cutShort is set by a run that the shutdown stopped, and not by one that was only closing its record.
+	cutShort atomic.Bool
 	// unrecovered holds the runs that recovery has given up on, until the next start.
 	unrecovered map[string]bool
 }
@@ -142,10 +144,10 @@ func (s *Server) drain(web *http.Server) (err error) {
 	case <-s.Runner.Hurry:
 	case <-time.After(s.Drain):
 	}
-	if s.queue.cancelAll(errShutDown) > 0 {
+	s.queue.cancelAll(errShutDown)
+	if <-idle; s.cutShort.Load() {
 		err = ErrCutShort
 	}
-	<-idle
 	// Time for the last answers to be written.
 	ctx, cancel := context.WithTimeout(context.Background(), 5*time.Second)
 	defer cancel()

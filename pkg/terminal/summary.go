@@ -192,7 +192,7 @@ func (v *View) sayHowToGoOn() {
 	if end.Status == event.Succeeded {
 		return
 	}
-	if end.Paused == nil && end.Cause != "" && end.Cause == v.rejected {
+	if end.Paused == nil && end.Cause != "" && event.Within(v.rejected, end.Cause) {
 		v.offer("ask again", v.command("resume", "--from", v.rejected))
 		return
 	}
