@@ -90,15 +90,15 @@ func (c *child) own(fd int) *os.File {
 
 // wait copies the streams until the leader has ended and all that it wrote is taken.
 func (c *child) wait(stdout, stderr io.Writer) error {
-	var buffer [16 << 10]byte
+	// Most commands print little, so the buffer grows only once it has been filled.
+	buffer := make([]byte, 512)
 	to := [2]io.Writer{stdout, stderr}
-	// take returns the bytes read. The copy keeps the buffer on the stack for commands that print little.
-	var held []byte
 	take := func(i int) int {
-		n, err := unix.Read(c.streams[i], buffer[:])
+		n, err := unix.Read(c.streams[i], buffer)
 		if n > 0 {
-			held = append(held[:0], buffer[:n]...)
-			_, _ = to[i].Write(held)
+			if _, _ = to[i].Write(buffer[:n]); n == len(buffer) && n < 64<<10 {
+				buffer = make([]byte, 2*n)
+			}
 		} else if err != unix.EINTR {
 			closeFD(c.streams[i])
 			c.streams[i] = -1

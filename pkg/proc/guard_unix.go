@@ -24,6 +24,8 @@ type guard struct {
 	table *os.File
 	life  int // the write end of the shell's input
 	pid   int // 0 on a system with no shell
+	// starting covers the shell's start, which the first command does not wait for.
+	starting sync.WaitGroup
 
 	mu    sync.Mutex
 	slots int
@@ -48,13 +50,15 @@ func startGuard(dir string) (*guard, error) {
 		g.dismiss()
 		return nil, fmt.Errorf("cannot make a pipe: %w", err)
 	}
-	defer closeFD(ends[0])
 	g.life = ends[1]
-	// Commands can run without the guard, in an image that holds an interpreter and no shell.
-	g.pid, _ = syscall.ForkExec("/bin/sh", []string{"sh", "-c", guardScript, "guard", dir}, &syscall.ProcAttr{
-		Dir: "/", Env: []string{"PATH=/usr/bin:/bin"},
-		Files: []uintptr{uintptr(ends[0]), g.null, g.null},
-		Sys:   &syscall.SysProcAttr{Setsid: true},
+	g.starting.Go(func() {
+		defer closeFD(ends[0])
+		// Commands can run without the guard, in an image that holds an interpreter and no shell.
+		g.pid, _ = syscall.ForkExec("/bin/sh", []string{"sh", "-c", guardScript, "guard", dir}, &syscall.ProcAttr{
+			Dir: "/", Env: []string{"PATH=/usr/bin:/bin"},
+			Files: []uintptr{uintptr(ends[0]), g.null, g.null},
+			Sys:   &syscall.SysProcAttr{Setsid: true},
+		})
 	})
 	return g, nil
 }
@@ -86,7 +90,7 @@ func (g *guard) write(slot int, group any) {
 }
 
 func (g *guard) dismiss() {
-	if g.pid > 0 {
+	if g.starting.Wait(); g.pid > 0 {
 		_ = unix.Kill(g.pid, unix.SIGKILL)
 		reap(g.pid)
 	}

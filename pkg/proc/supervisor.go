@@ -56,7 +56,9 @@ func (s *Supervisor) Close() error {
 	close(s.closing)
 	s.adopted.Wait()
 	if s.guard != nil {
-		s.guard.dismiss()
+		var dismissing sync.WaitGroup
+		dismissing.Go(s.guard.dismiss)
+		defer dismissing.Wait()
 	}
 	return os.RemoveAll(s.dir)
 }
