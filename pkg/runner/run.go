@@ -86,9 +86,6 @@ func (run *Run) work(ctx context.Context) (event.Event, error) {
 
 // Close gives up a run that will not be executed. Its record stays, and can be resumed.
 func (run *Run) Close() error {
-	if slots := cap(run.executor.Slots); slots < run.Jobs {
-		run.warn(fmt.Sprintf("-j %d is lowered to %d, to fit the limit on open files (ulimit -n)", run.Jobs, slots))
-	}
 	if run.resumed != nil {
 		run.resumed.past.rows.close()
 	}
