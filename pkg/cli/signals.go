@@ -32,8 +32,8 @@ func watchSignals() *interrupts {
 	// would pass that on to every script.
 	signal.Notify(pipes, syscall.SIGPIPE)
 	in := &interrupts{ctx: ctx, hurry: make(chan struct{})}
+	// The signals stay caught: the process is about to end, and to give each back takes a thread's wake-up.
 	in.stop = func() {
-		signal.Stop(signals)
 		close(done)
 		cancel(nil)
 	}

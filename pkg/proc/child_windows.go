@@ -28,6 +28,8 @@ type guard struct{}
 
 func startGuard(string) (*guard, error) { return &guard{}, nil }
 
+func (*guard) mind(string) {}
+
 func (*guard) dismiss() {}
 
 func spawn(_ context.Context, path string, cmd *Command, _ *guard) (_ *child, err error) {

@@ -5,17 +5,18 @@ package proc
 import (
 	"fmt"
 	"os"
-	"path/filepath"
 	"sync"
 	"syscall"
 
 	"golang.org/x/sys/unix"
 )
 
-// guardScript sleeps until its input ends, which happens only if braidrun dies without a word.
-const guardScript = `read -r _
-while read -r group; do [ -z "$group" ] || kill -s KILL -- "-$group"; done <"$1/groups"
-rm -rf -- "$1"`
+// guardScript sleeps until its input ends, which happens only if braidrun dies without a word. That
+// input is the name of the temporary folder, if one is made.
+const guardScript = `read -r folder
+read -r _
+while read -r group; do [ -z "$group" ] || kill -s KILL -- "-$group"; done <&3
+[ -z "$folder" ] || rm -rf -- "$1/$folder"`
 
 // guard is a shell that clears up after a braidrun that is killed outright. It learns the live
 // groups from a file with a line for each, so keeping it informed wakes no process.
@@ -34,8 +35,9 @@ type guard struct {
 
 const slotWidth = 12
 
-func startGuard(dir string) (*guard, error) {
-	table, err := os.Create(filepath.Join(dir, "groups"))
+// startGuard starts a guard for the commands of a run, whose temporary folder will be in parent.
+func startGuard(parent string) (*guard, error) {
+	table, err := namelessFile(parent)
 	if err != nil {
 		return nil, err
 	}
@@ -54,13 +56,27 @@ func startGuard(dir string) (*guard, error) {
 	g.starting.Go(func() {
 		defer closeFD(ends[0])
 		// Commands can run without the guard, in an image that holds an interpreter and no shell.
-		g.pid, _ = syscall.ForkExec("/bin/sh", []string{"sh", "-c", guardScript, "guard", dir}, &syscall.ProcAttr{
+		g.pid, _ = syscall.ForkExec("/bin/sh", []string{"sh", "-c", guardScript, "guard", parent}, &syscall.ProcAttr{
 			Dir: "/", Env: []string{"PATH=/usr/bin:/bin"},
-			Files: []uintptr{uintptr(ends[0]), g.null, g.null},
+			Files: []uintptr{uintptr(ends[0]), g.null, g.null, table.Fd()},
 			Sys:   &syscall.SysProcAttr{Setsid: true},
 		})
 	})
 	return g, nil
+}
+
+// unlinkedFile is the namelessFile of any system.
+func unlinkedFile(dir string) (*os.File, error) {
+	file, err := os.CreateTemp(dir, tempPrefix)
+	if err != nil {
+		return nil, noTemp(err)
+	}
+	return file, os.Remove(file.Name())
+}
+
+// mind tells the guard the name of the temporary folder.
+func (g *guard) mind(folder string) {
+	_, _ = unix.Write(g.life, []byte(folder+"\n")) // with no shell, there is no one to tell
 }
 
 // watch notes a group and returns its slot.

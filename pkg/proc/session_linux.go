@@ -15,6 +15,15 @@ func pipe() (ends [2]int, err error) {
 	return ends, err
 }
 
+// namelessFile returns a file that goes when it is closed. One in memory is the quickest to make and to write.
+func namelessFile(dir string) (*os.File, error) {
+	fd, err := unix.MemfdCreate("braidrun", unix.MFD_CLOEXEC)
+	if err != nil {
+		return unlinkedFile(dir)
+	}
+	return os.NewFile(uintptr(fd), "braidrun"), nil
+}
+
 func forkExec(path string, argv []string, attr *syscall.ProcAttr) (leader, error) {
 	attr.Sys = &syscall.SysProcAttr{Setsid: true}
 	pid, err := syscall.ForkExec(path, argv, attr)

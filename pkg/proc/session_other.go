@@ -4,6 +4,7 @@ package proc
 
 import (
 	"context"
+	"os"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -18,6 +19,8 @@ func pipe() (ends [2]int, err error) {
 	}
 	return ends, err
 }
+
+func namelessFile(dir string) (*os.File, error) { return unlinkedFile(dir) }
 
 func forkExec(path string, argv []string, attr *syscall.ProcAttr) (leader, error) {
 	ends, err := pipe()

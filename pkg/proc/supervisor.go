@@ -27,10 +27,9 @@ type Supervisor struct {
 	closing chan struct{}
 	adopted sync.WaitGroup
 
-	once  sync.Once
-	dir   string
-	guard *guard
-	err   error
+	mu    sync.Mutex
+	guard *guard // nil until it is needed
+	dir   string // likewise
 }
 
 // NewSupervisor returns a supervisor. Closing hurry, which may be nil, ends every grace period.
@@ -38,17 +37,43 @@ func NewSupervisor(hurry <-chan struct{}) *Supervisor {
 	return &Supervisor{hurry: hurry, room: make(chan struct{}, Capacity()), closing: make(chan struct{})}
 }
 
+const tempPrefix = "braidrun-"
+
+// tempParent is absolute, as commands run in other directories.
+func tempParent() string {
+	parent, _ := filepath.Abs(os.TempDir())
+	return parent
+}
+
+func noTemp(err error) error {
+	return fmt.Errorf("cannot make a temporary file (set TMPDIR to a writable folder): %w", err)
+}
+
+// guarded returns the guard, and starts it if this is its first use.
+func (s *Supervisor) guarded() (_ *guard, err error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.guard == nil {
+		s.guard, err = startGuard(tempParent())
+	}
+	return s.guard, err
+}
+
 // TempDir returns a private folder that is removed on Close, or when braidrun is killed.
 func (s *Supervisor) TempDir() (string, error) {
-	s.once.Do(func() {
-		parent, _ := filepath.Abs(os.TempDir()) // commands run in other directories
-		if s.dir, s.err = os.MkdirTemp(parent, "braidrun-"); s.err != nil {
-			s.err = fmt.Errorf("cannot make a temporary folder (set TMPDIR to a writable one): %w", s.err)
-			return
+	g, err := s.guarded()
+	if err != nil {
+		return "", err
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.dir == "" {
+		if s.dir, err = os.MkdirTemp(tempParent(), tempPrefix); err != nil {
+			return "", noTemp(err)
 		}
-		s.guard, s.err = startGuard(s.dir)
-	})
-	return s.dir, s.err
+		g.mind(filepath.Base(s.dir))
+	}
+	return s.dir, nil
 }
 
 // Close stops what commands left in the background. Call it once, after the last Run has returned.
@@ -64,18 +89,18 @@ func (s *Supervisor) Close() error {
 }
 
 func (s *Supervisor) start(ctx context.Context, cmd *Command) (*child, error) {
-	if _, err := s.TempDir(); err != nil {
+	g, err := s.guarded()
+	if err != nil {
 		return nil, err
 	}
 	path := cmd.Path
 	if filepath.Base(path) == path {
-		var err error
 		if path, err = exec.LookPath(path); err != nil {
 			return nil, fmt.Errorf("cannot start %s: %w", cmd.Path, exec.ErrNotFound)
 		}
 	}
 	for waited := time.Duration(0); ctx.Err() == nil; {
-		c, err := spawn(ctx, path, cmd, s.guard)
+		c, err := spawn(ctx, path, cmd, g)
 		if err == nil {
 			return c, nil
 		}
