@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -14,6 +15,8 @@ import (
 	"strings"
 	"syscall"
 	"time"
+
+	"github.com/creack/pty"
 )
 
 // bench is where one suite works.
@@ -43,10 +46,26 @@ func ratio(a, b sample) string { return fmt.Sprintf("%.2f", a.time.Seconds()/b.t
 // the parent must be a small new process.
 const probeArg = "--probe"
 
+// onTerminal, before a command, gives it a terminal as stderr.
+const onTerminal = "--terminal"
+
 func probe(args []string) int {
-	cmd := exec.Command(args[0], args[1:]...)
 	// Like a CI log, stderr is read; the result is not kept.
-	cmd.Stderr = os.Stderr
+	stderr, env := os.Stderr, os.Environ()
+	if args[0] == onTerminal {
+		screen, tty, err := pty.Open()
+		if err == nil {
+			err = pty.Setsize(screen, &pty.Winsize{Rows: 40, Cols: 120})
+		}
+		if err != nil {
+			fmt.Fprintln(os.Stderr, err)
+			return 1
+		}
+		go func() { _, _ = io.Copy(os.Stderr, screen) }()
+		args, stderr, env = args[1:], tty, append(env, "TERM=xterm-256color", "LANG=C.UTF-8")
+	}
+	cmd := exec.Command(args[0], args[1:]...)
+	cmd.Stderr, cmd.Env = stderr, env
 	start := time.Now()
 	if err := cmd.Run(); err != nil {
 		fmt.Fprintln(os.Stderr, err)

@@ -32,12 +32,17 @@ func list(head, body string) func(n int) string {
 // scale runs each kind at two sizes, with the record on and models mocked.
 func scale(b *bench) error {
 	const iterate = "iterate_over: {source: '{{steps.list.output}}', delimiter: json_array, parallel: true}, "
+	const machine = "state_machine: {initial_state: p, final_states: [q], states: " +
+		"{p: {name: p, step: {function: return 1}, transitions: [{event: complete, target: q}]}, q: {name: q}}}"
+	const branches = "{step: r, router: {agent: a, input: x, routes: [{next: p, description: P}, {next: q, description: Q}]}}, " +
+		"{step: p, switch: [{condition: current_index >= 0, next: w}]}, {step: q, set: {x: 1}}, {step: w, wait: 0}, " +
+		"{step: end, depends_on: [w], response: {body: ok}}"
 	model := startModel(0, 0)
 	defer model.Close()
 	if err := b.write("child.yaml", "workflow: [{step: one, function: return 1}]\n"); err != nil {
 		return err
 	}
-	header("Workload", "n", "n", "10 n", "Time at 10 n / at n")
+	header("Workload", "n", "At n", "At 10 n", "Time at 10 n / at n", "Live view on / off, at 10 n")
 	for _, w := range []struct {
 		name     string
 		n        int
@@ -48,22 +53,31 @@ func scale(b *bench) error {
 		{"chained bash steps", 200, chain("", "code: {language: bash, script: 'echo {{steps.PREVIOUS.output}}'}")},
 		{"chained `agent` steps", 1000, chain(agents, "agent: a, input: Go on")},
 		{"chained `classifier` steps", 1000, chain(agents, "classifier: {agent: a, input: x, categories: [{name: p, description: P}, {name: q, description: Q}]}")},
+		{"chained Python steps", 50, chain("", "code: {language: python, script: 'print({{steps.PREVIOUS.output}} + 1)'}")},
+		{"chained `evaluator` steps", 1000, chain(agents, "evaluator: {agent: a, input: x, metrics: [{name: m, description: M}]}")},
+		{"chained `group_chat` steps", 300, chain(agents, "group_chat: {participants: [a, b], initial_message: x, max_rounds: 2}")},
+		{"chained `agent_based` steps", 300, chain(agents, "agent_based: {orchestrator: {}, participants: [a, b], goal: x}")},
+		{"chained `knowledge` steps", 1000, chain("knowledge_base: {source_files: [{path: child.yaml}]}\n", "knowledge: {query: function}")},
+		{"chained `repeat_until` steps", 1000, chain("", "function: return 1, extract: [{variable: v, pattern: .}], repeat_until: {condition: v == 1}")},
+		{"chained `state_machine` steps", 1000, chain("", machine)},
 		{"chained `sub_workflow` steps", 1000, chain("", "sub_workflow: {path: child.yaml}")},
 		{"`iterate_over` items, `function`", 1000, list("", iterate+"function: 'return <loop.item> * 2'")},
 		{"`iterate_over` items, `api`", 1000, list("", iterate+"api: {url: '"+model.URL+"/item/{{var:current_item}}'}")},
 		{"`loop` items", 1000, list("", "loop: {over: '{{steps.list.output}}', steps: [{step: one, function: 'return <loop.item> * 2'}]}")},
 		{"`loop` items that each read from the whole list", 1000,
 			list("", "loop: {over: '{{steps.list.output}}', steps: [{step: one, function: 'return <loop.item> - <list.result[0]>'}]}")},
+		{"`loop` items, `router`, `switch`, `wait`, `response`", 1000, list(agents, "loop: {count: COUNT, steps: ["+branches+"]}")},
 		{"`loop` items, 8 at once", 1000, list("", "loop: {count: COUNT, max_parallel: 8, steps: [{step: one, function: 'return <loop.index>'}]}")},
 	} {
 		if err := errors.Join(b.write("small.yaml", w.workflow(w.n)), b.write("large.yaml", w.workflow(10*w.n))); err != nil {
 			return err
 		}
-		got, err := b.compare(b.runs, []string{b.braidrun, "run", "--mock", "small.yaml"}, []string{b.braidrun, "run", "--mock", "large.yaml"})
+		got, err := b.compare(b.runs, []string{b.braidrun, "run", "--mock", "small.yaml"}, []string{b.braidrun, "run", "--mock", "large.yaml"},
+			[]string{onTerminal, b.braidrun, "run", "--mock", "large.yaml"})
 		if err != nil {
 			return err
 		}
-		row(w.name, strconv.Itoa(w.n), got[0].String(), got[1].String(), ratio(got[1], got[0]))
+		row(w.name, strconv.Itoa(w.n), got[0].String(), got[1].String(), ratio(got[1], got[0]), ratio(got[2], got[1]))
 	}
 	return nil
 }
