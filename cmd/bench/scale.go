@@ -32,6 +32,7 @@ func list(head, body string) func(n int) string {
 // scale runs each kind at two sizes, with the record on and models mocked.
 func scale(b *bench) error {
 	const iterate = "iterate_over: {source: '{{steps.list.output}}', delimiter: json_array, parallel: true}, "
+	const searchable = "knowledge_base: {source_files: [{path: child.yaml}]}\n"
 	const machine = "state_machine: {initial_state: p, final_states: [q], states: " +
 		"{p: {name: p, step: {function: return 1}, transitions: [{event: complete, target: q}]}, q: {name: q}}}"
 	const branches = "{step: r, router: {agent: a, input: x, routes: [{next: p, description: P}, {next: q, description: Q}]}}, " +
@@ -57,7 +58,7 @@ func scale(b *bench) error {
 		{"chained `evaluator` steps", 1000, chain(agents, "evaluator: {agent: a, input: x, metrics: [{name: m, description: M}]}")},
 		{"chained `group_chat` steps", 300, chain(agents, "group_chat: {participants: [a, b], initial_message: x, max_rounds: 2}")},
 		{"chained `agent_based` steps", 300, chain(agents, "agent_based: {orchestrator: {}, participants: [a, b], goal: x}")},
-		{"chained `knowledge` steps", 1000, chain("knowledge_base: {source_files: [{path: child.yaml}]}\n", "knowledge: {query: function}")},
+		{"chained `knowledge` steps", 1000, chain(searchable, "knowledge: {query: function}")},
 		{"chained `repeat_until` steps", 1000, chain("", "function: return 1, extract: [{variable: v, pattern: .}], repeat_until: {condition: v == 1}")},
 		{"chained `state_machine` steps", 1000, chain("", machine)},
 		{"chained `sub_workflow` steps", 1000, chain("", "sub_workflow: {path: child.yaml}")},
@@ -67,6 +68,7 @@ func scale(b *bench) error {
 		{"`loop` items that each read from the whole list", 1000,
 			list("", "loop: {over: '{{steps.list.output}}', steps: [{step: one, function: 'return <loop.item> - <list.result[0]>'}]}")},
 		{"`loop` items, `router`, `switch`, `wait`, `response`", 1000, list(agents, "loop: {count: COUNT, steps: ["+branches+"]}")},
+		{"`loop` items, `knowledge`", 1000, list(searchable, "loop: {count: COUNT, steps: [{step: one, knowledge: {query: function}}]}")},
 		{"`loop` items, 8 at once", 1000, list("", "loop: {count: COUNT, max_parallel: 8, steps: [{step: one, function: 'return <loop.index>'}]}")},
 	} {
 		if err := errors.Join(b.write("small.yaml", w.workflow(w.n)), b.write("large.yaml", w.workflow(10*w.n))); err != nil {
