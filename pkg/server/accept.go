@@ -52,9 +52,6 @@ func (s *Server) accept(o order) (*job, error) {
 		s.folder.syncMarks()
 		j.sinks = append(j.sinks, syncFirstStep(run.Journal()))
 	}
-	if !o.promised {
-		j.sinks = append(j.sinks, j.spareDisk)
-	}
 	if err != nil {
 		s.folder.unmark(run.ID)
 		s.queue.release(size)
@@ -62,15 +59,6 @@ func (s *Server) accept(o order) (*job, error) {
 	}
 	s.submit(j, o.claim)
 	return j, nil
-}
-
-// spareDisk keeps a quick run from spending most of its time on waiting for the disk. If it has
-// succeeded and cost nothing, and its caller gets the result, there is nothing to resume or look up.
-func (j *job) spareDisk(e *event.Event) error {
-	if e.Type == event.RunFinished && e.Status == event.Succeeded && e.DurationMS < time.Second.Milliseconds() && j.state.Usage == (event.Usage{}) {
-		j.run.Journal().Forgo()
-	}
-	return nil
 }
 
 // syncFirstStep makes sure that a run which has done anything never looks, after a power cut, like

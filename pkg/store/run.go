@@ -254,14 +254,6 @@ func (r *Run) Close() error {
 	return errors.Join(r.Sync(), r.cannotWrite(r.release()))
 }
 
-// Forgo leaves it to the system when the rest of the record reaches the disk: Sync and Close no longer
-// wait for it. It is for a record that nothing depends on.
-func (r *Run) Forgo() {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.forgone = true
-}
-
 // Discard deletes the record, in place of Close.
 func (r *Run) Discard() error {
 	r.syncing.Lock()
