@@ -60,6 +60,9 @@ func TestManualLinks(t *testing.T) {
 // repository with two commits and against a model on loopback.
 func TestRecipes(t *testing.T) {
 	t.Parallel()
+	if _, err := exec.LookPath("git"); err != nil {
+		t.Skip("git is not installed")
+	}
 	page, err := os.ReadFile(repository + "/docs/command-line.md")
 	if err != nil {
 		t.Fatal(err)

@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -262,8 +263,11 @@ func TestShell(t *testing.T) {
 	b.expect(b.call("run_shell", `{"command":"env | grep -e hush -e shown"}`), `^PLAIN=shown\n$`)
 	b.expect(b.call("run_shell", `{"command":"cat; echo oops >&2; exit 7"}`), `^error: exit code 7\noops$`)
 	b.expect(b.call("run_shell", `{"command":"sleep 60","timeout_seconds":1}`), `^error: stopped after 1 s`)
-	b.expect(b.call("git", `{"args":["rev-parse","--sq-quote","$(a b)"]}`), `'\$\(a b\)'`)
 	b.expect(b.call("run_code", `{"language":"python","code":"print(6*7)"}`), `^42|cannot start python3`)
+	if _, err := exec.LookPath("git"); err != nil {
+		t.Skip("git is not installed")
+	}
+	b.expect(b.call("git", `{"args":["rev-parse","--sq-quote","$(a b)"]}`), `'\$\(a b\)'`)
 }
 
 func TestSkills(t *testing.T) {
