@@ -48,7 +48,7 @@ func (w *watcher) cancel(record store.Record, envFiles []string) error {
 		}
 	}})
 	if w.ctx.Err() != nil && run == nil {
-		return &exit{exitSignal + int(w.signal.Load()), fmt.Errorf("%w; run %s has been asked to stop", context.Cause(w.ctx), record.ID)}
+		return w.exit(fmt.Errorf("%w; run %s has been asked to stop", context.Cause(w.ctx), record.ID))
 	} else if err != nil {
 		return err
 	}
@@ -76,8 +76,8 @@ func (w *watcher) cleanUp(run *runner.Run) error {
 		return nil
 	})
 	w.view.Close()
-	if signal := int(w.signal.Load()); signal != 0 {
-		return &exit{exitSignal + signal, err}
+	if signalled := w.exit(err); signalled != nil {
+		return signalled
 	} else if err != nil || failed {
 		return &exit{exitFailed, err}
 	}

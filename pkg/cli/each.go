@@ -121,8 +121,8 @@ func (w *watcher) printRows(run *runner.Run) (finish func(*event.State) error) {
 
 // notStarted gives the exit of a signal to an error that it may have caused, in the wait for a batch's first row.
 func (w *watcher) notStarted(err error) error {
-	if signal := int(w.signal.Load()); err != nil && signal != 0 {
-		return &exit{exitSignal + signal, err}
+	if signalled := w.exit(err); err != nil && signalled != nil {
+		return signalled
 	}
 	return err
 }

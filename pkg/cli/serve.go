@@ -122,8 +122,8 @@ func (a *App) serve(cmd *cobra.Command, paths []string, f *serveFlags) error {
 	}
 	a.announce(s, listener.Addr().(*net.TCPAddr), given)
 	switch err := s.Serve(signals.ctx, listener); {
-	case errors.Is(err, server.ErrCutShort) && signals.signal.Load() != 0:
-		return &exit{exitSignal + int(signals.signal.Load()), err}
+	case errors.Is(err, server.ErrCutShort) && signals.ctx.Err() != nil:
+		return signals.exit(err)
 	case err != nil:
 		return &exit{exitFailed, err}
 	}

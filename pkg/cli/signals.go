@@ -54,6 +54,14 @@ func watchSignals() *interrupts {
 	return in
 }
 
+// exit returns the exit of the first signal, or nil if there has been none.
+func (in *interrupts) exit(err error) error {
+	if signal := int(in.signal.Load()); signal != 0 {
+		return &exit{exitSignal + signal, err}
+	}
+	return nil
+}
+
 func causeOf(s os.Signal) error {
 	switch s {
 	case os.Interrupt:

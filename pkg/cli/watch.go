@@ -109,11 +109,11 @@ func (w *watcher) execute(run *runner.Run) error {
 	if err := finish(state); err != nil {
 		return &exit{exitFailed, fmt.Errorf("cannot write the result: %w", err)}
 	}
-	switch signal := int(w.signal.Load()); {
+	switch signalled := w.exit(nil); {
 	case broken != nil && (errors.Is(broken, syscall.EPIPE) || !strings.Contains(end.Error, broken.Error())):
 		return &exit{exitFailed, broken}
-	case signal != 0:
-		return &exit{code: exitSignal + signal}
+	case signalled != nil:
+		return signalled
 	case end.Status == event.Paused:
 		return &exit{code: exitPaused}
 	case end.Status != event.Succeeded:

@@ -60,7 +60,7 @@ func (steps StepResults) MarshalJSON() ([]byte, error) {
 // Result sums up the state.
 func (s *State) Result() *Result {
 	r := &Result{Run: s.Run.ID, Workflow: s.Run.Workflow, Status: s.Status, Variables: map[string]string{},
-		Tokens: Tokens{s.Usage.Input, s.Usage.Output}, CostUSD: s.Usage.Cost()}
+		Tokens: s.Usage.Tokens(), CostUSD: s.Usage.Cost()}
 	if end := s.Finished; end != nil {
 		r.Output, r.Error, r.Paused, r.DurationMS = end.Output, end.Error, end.Paused, end.DurationMS
 		if end.Vars != nil {
@@ -83,5 +83,8 @@ func (s *State) Result() *Result {
 // Result sums up the step, but for its name.
 func (s *Step) Result() StepResult {
 	return StepResult{Status: s.Status, Output: s.Output, Error: s.Error, Reason: s.Reason, Attempts: s.Attempts,
-		DurationMS: s.DurationMS, Tokens: Tokens{s.Usage.Input, s.Usage.Output}, CostUSD: s.Usage.Cost()}
+		DurationMS: s.DurationMS, Tokens: s.Usage.Tokens(), CostUSD: s.Usage.Cost()}
 }
+
+// Tokens returns the counts that a result shows.
+func (u Usage) Tokens() Tokens { return Tokens{u.Input, u.Output} }

@@ -28,7 +28,7 @@ func Listing(runs []store.Summary) []Listed {
 	for i, s := range runs {
 		list[i] = Listed{Run: s.ID, Workflow: s.Workflow, Trigger: s.Trigger, Status: s.Status, Paused: s.Paused, Progress: s.Progress,
 			Started:    s.Started,
-			DurationMS: s.DurationMS, Tokens: event.Tokens{Input: s.Usage.Input, Output: s.Usage.Output}, CostUSD: s.Usage.Cost()}
+			DurationMS: s.DurationMS, Tokens: s.Usage.Tokens(), CostUSD: s.Usage.Cost()}
 		if s.Err != nil {
 			list[i].Error = s.Err.Error()
 		}

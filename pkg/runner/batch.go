@@ -12,6 +12,7 @@ import (
 
 	"braidrun/pkg/event"
 	"braidrun/pkg/executor"
+	"braidrun/pkg/terminal"
 	"braidrun/pkg/window"
 )
 
@@ -310,19 +311,19 @@ func (b *batch) ending(ctx context.Context) event.Event {
 	case b.broken != nil:
 		end.Error = b.broken.Error()
 	case b.abandons():
-		end.Status, end.Error = event.Cancelled, errCancelled.Error()
+		end.Status, end.Error = event.Cancelled, ErrCancelled.Error()
 	case b.interrupt.Err() != nil && (t.unfinished > 0 || cut != nil):
 		end.Status, end.Error = event.Cancelled, context.Cause(b.interrupt).Error()
 	case cut != nil:
 		end.Error = cut.Error()
 	case t.failed > 0 && (halt != nil || cancelled != nil):
-		end.Cause, end.Error = t.failure.row.Path, fmt.Sprintf("the batch stopped at a failure, with %s left", countRows(t.unfinished))
+		end.Cause, end.Error = t.failure.row.Path, fmt.Sprintf("the batch stopped at a failure, with %s left", terminal.Plural(t.unfinished, "row"))
 	case t.pause.row != nil:
 		end.Status, end.Paused = event.Paused, t.pause.row.Paused
 	case t.unfinished > 0 && b.run.Sample > 0:
 		end.Status, end.Paused = event.Paused, &event.Pause{Reason: event.ForSample, Detail: t.sample.project(total, cmp.Or(b.run.Jobs, DefaultJobs), &b.pace)}
 	case t.failed > 0 || t.unfinished > 0:
-		end.Error = fmt.Sprintf("%d of %s failed", t.failed+t.unfinished, countRows(total))
+		end.Error = fmt.Sprintf("%d of %s failed", t.failed+t.unfinished, terminal.Plural(total, "row"))
 		if t.failure.row != nil {
 			end.Cause = t.failure.row.Path
 		}
@@ -332,11 +333,4 @@ func (b *batch) ending(ctx context.Context) event.Event {
 		}
 	}
 	return end
-}
-
-func countRows(n int) string {
-	if n == 1 {
-		return "1 row"
-	}
-	return fmt.Sprint(n, " rows")
 }

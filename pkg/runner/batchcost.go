@@ -131,5 +131,5 @@ func (s *sample) project(total, jobs int, limit *pace) string {
 	if paced := limit.timeFor(all); paced > free {
 		took = terminal.Duration(paced) + " at the rate limit that the sample met"
 	}
-	return fmt.Sprintf("projected from %s, all %d take about %s", countRows(s.rows), total, terminal.Join(", ", took, terminal.Spend(all)))
+	return fmt.Sprintf("projected from %s, all %d take about %s", terminal.Plural(s.rows, "row"), total, terminal.Join(", ", took, terminal.Spend(all)))
 }

@@ -12,6 +12,7 @@ import (
 	"braidrun/pkg/backoff"
 	"braidrun/pkg/event"
 	"braidrun/pkg/rows"
+	"braidrun/pkg/terminal"
 )
 
 // maxRows is what a path's number may reach.
@@ -85,7 +86,7 @@ func (b *batch) replaceRows(ctx context.Context) error {
 		return cannotKeep(err)
 	}
 	if whole && m.changed+len(m.gone) > 0 {
-		b.emit(event.Event{Type: event.Notice, Text: fmt.Sprintf("%s has changed: %s new or edited, %d gone", b.source.name, countRows(m.changed), len(m.gone))})
+		b.emit(event.Event{Type: event.Notice, Text: fmt.Sprintf("%s has changed: %s new or edited, %d gone", b.source.name, terminal.Plural(m.changed, "row"), len(m.gone))})
 	}
 	for _, id := range m.gone {
 		if id < b.run.resumed.past.rows.len() {

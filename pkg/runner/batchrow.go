@@ -89,7 +89,7 @@ func (b *batch) abandons() bool { return b.run.resumed != nil && b.run.resumed.a
 
 func (b *batch) abandon(row string) {
 	if cancel, ok := b.abandoned.Load(row); ok {
-		cancel.(context.CancelCauseFunc)(errCancelled)
+		cancel.(context.CancelCauseFunc)(ErrCancelled)
 	}
 }
 
@@ -232,7 +232,7 @@ func (b *batch) line(r *row, end *event.Event) (string, error) {
 		result.Path = r.path
 	}
 	if u := end.Usage; u != nil {
-		result.rowSpend = &rowSpend{event.Tokens{Input: u.Input, Output: u.Output}, u.Cost()}
+		result.rowSpend = &rowSpend{u.Tokens(), u.Cost()}
 	}
 	return jsontext.Marshal(result)
 }

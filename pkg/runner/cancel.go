@@ -81,10 +81,10 @@ func (s *saved) cleansUp() (found bool) {
 func (p *past) markCancelled() error {
 	var events []event.Event
 	for _, path := range slices.Sorted(maps.Keys(p.gates)) {
-		events = append(events, event.Event{Type: event.StepFinished, Path: path, Status: event.Cancelled, Reason: errCancelled.Error()})
+		events = append(events, event.Event{Type: event.StepFinished, Path: path, Status: event.Cancelled, Reason: ErrCancelled.Error()})
 	}
 	stream := event.Stream{Secrets: &secret.Set{}, Sinks: []event.Sink{p.record.Append}, Seq: p.seq}
-	for _, e := range append(events, event.Event{Type: event.RunFinished, Status: event.Cancelled, Error: errCancelled.Error()}) {
+	for _, e := range append(events, event.Event{Type: event.RunFinished, Status: event.Cancelled, Error: ErrCancelled.Error()}) {
 		stream.Emit(e)
 	}
 	return stream.Err()

@@ -181,7 +181,7 @@ func (run *Run) takeUp(cancel context.CancelCauseFunc) {
 		}
 	}
 	if state.abandon {
-		x.Ask, x.Abandon = nil, func(string) { cancel(errCancelled) }
+		x.Ask, x.Abandon = nil, func(string) { cancel(ErrCancelled) }
 	}
 }
 

@@ -15,8 +15,8 @@ import (
 	"braidrun/pkg/store"
 )
 
-// errCancelled ends a run that `braidrun cancel` has asked to stop.
-var errCancelled = errors.New("cancelled by request")
+// ErrCancelled ends a run that `braidrun cancel` has asked to stop.
+var ErrCancelled = errors.New("cancelled by request")
 
 // Run is a run that is ready to start.
 type Run struct {
@@ -45,7 +45,7 @@ func (run *Run) Execute(ctx context.Context, sinks ...event.Sink) error {
 	if run.record != nil {
 		// First, so that nothing is shown as done before it is recorded.
 		events.Sinks = append([]event.Sink{run.record.Append}, sinks...)
-		run.record.OnCancel(func() { cancel(errCancelled) })
+		run.record.OnCancel(func() { cancel(ErrCancelled) })
 	}
 	if run.batch != nil {
 		events.Sinks = run.batch.sinks(events.Sinks)

@@ -12,11 +12,8 @@ import (
 	"braidrun/pkg/terminal"
 )
 
-// The reasons for which the server stops a run.
-var (
-	errCancelled = errors.New("cancelled by request")
-	errShutDown  = errors.New("the server was stopped")
-)
+// errShutDown ends a run that outlasts the drain.
+var errShutDown = errors.New("the server was stopped")
 
 // order asks for a run from a trigger.
 type order struct {

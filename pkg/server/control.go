@@ -70,7 +70,7 @@ func (s *Server) cancel(ctx context.Context, id string) error {
 	}
 	j := s.queue.find(id)
 	if j != nil {
-		j.cancel(errCancelled)
+		j.cancel(runner.ErrCancelled)
 		if !j.await(ctx) {
 			return nil
 		}

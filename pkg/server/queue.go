@@ -98,7 +98,7 @@ func (q *queue) submit(j *job, c claim) bool {
 		return true
 	}
 	q.waiting = append(q.waiting, j)
-	j.run.Journal().OnCancel(func() { j.cancel(errCancelled) })
+	j.run.Journal().OnCancel(func() { j.cancel(runner.ErrCancelled) })
 	// A job that is cancelled in line ends at once, with its record in order.
 	context.AfterFunc(j.ctx, func() {
 		q.mu.Lock()

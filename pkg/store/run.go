@@ -41,7 +41,6 @@ type Run struct {
 	syncing         sync.Mutex // held through a sync, and taken before mu
 	syncTimer       *time.Timer
 	syncedSize      int64
-	forgone         bool
 	unsyncedFiles   []string
 	unsyncedFolders []string
 }
@@ -201,9 +200,6 @@ func (r *Run) Sync() error {
 	defer r.syncing.Unlock()
 	r.mu.Lock()
 	files, folders, due := r.unsyncedFiles, r.unsyncedFolders, r.size != r.syncedSize
-	if r.forgone {
-		files, folders, due = nil, nil, false
-	}
 	r.unsyncedFiles, r.unsyncedFolders, r.syncedSize = nil, nil, r.size
 	if r.syncTimer != nil {
 		r.syncTimer.Stop()

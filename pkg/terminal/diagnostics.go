@@ -103,7 +103,7 @@ func excerpt(pos diag.Pos, line []rune, columns int) (shown string, indent, mark
 		}
 		before = "…" + piece(from, start)
 	}
-	shown = fit(defuse(before+piece(start, len(line))), columns)
+	shown = Fit(defuse(before+piece(start, len(line))), columns)
 	indent = width(before)
 	return shown, indent, max(min(width(piece(start, end)), width(shown)-indent), 1)
 }

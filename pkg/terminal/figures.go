@@ -48,7 +48,7 @@ func Spend(u event.Usage) string {
 	if u == (event.Usage{}) {
 		return ""
 	}
-	tokens := plural(int(u.Input+u.Output), "token")
+	tokens := Plural(int(u.Input+u.Output), "token")
 	if n := float64(u.Input + u.Output); n >= 1e6 {
 		tokens = fmt.Sprintf("%.1fM tokens", n/1e6)
 	} else if n >= 1e4 {
@@ -57,7 +57,8 @@ func Spend(u event.Usage) string {
 	return tokens + ", " + Cost(u)
 }
 
-func plural(n int, noun string) string {
+// Plural counts a noun: "1 run", "2 runs".
+func Plural(n int, noun string) string {
 	if n != 1 {
 		noun += "s"
 	}
@@ -72,8 +73,8 @@ func some(n int, what string) string {
 	return strconv.Itoa(n) + " " + what
 }
 
-// join joins the parts that are not empty.
-func join(separator string, parts ...string) string {
+// Join joins the parts that are not empty.
+func Join(separator string, parts ...string) string {
 	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), separator)
 }
 
@@ -93,7 +94,7 @@ func (m *meter) count() string {
 	if m.Total > 0 {
 		text += "/" + strconv.Itoa(m.Total)
 	}
-	return join(", ", text+" done", some(m.Failed, "failed"))
+	return Join(", ", text+" done", some(m.Failed, "failed"))
 }
 
 // pace returns items a second.

@@ -40,7 +40,7 @@ func annotation(f Finding, title string, getenv func(string) string) string {
 	if f.Column > 0 {
 		place += fmt.Sprintf(",col=%d,endColumn=%d", f.Column, f.EndColumn)
 	}
-	return fmt.Sprintf("::%s %s,title=%s::%s\n", f.Severity, place, property(title), data(join("\n", f.Message, f.Hint)))
+	return fmt.Sprintf("::%s %s,title=%s::%s\n", f.Severity, place, property(title), data(Join("\n", f.Message, f.Hint)))
 }
 
 // reportToActions marks the failed steps in the file and adds the run to the job's summary.
@@ -101,7 +101,7 @@ func (v *View) jobSummary() string {
 			markdown(Spend(step.Usage)), markdown(remark(step)))
 	}
 	if more := len(steps) - maxTableRows; more > 0 {
-		fmt.Fprintf(&b, "\nand %s\n", plural(more, "more step"))
+		fmt.Fprintf(&b, "\nand %s\n", Plural(more, "more step"))
 	}
 	return b.String()
 }

@@ -51,17 +51,17 @@ func (v *View) header(now time.Time, columns int) string {
 	elapsed := Duration(now.Sub(v.state.Started))
 	var facts string
 	if v.state.Run.Batch {
-		facts = join(", ", cmp.Or(m.count(), "0 done"), m.left(now), v.costSoFar(""), m.rate(now), elapsed)
+		facts = Join(", ", cmp.Or(m.count(), "0 done"), m.left(now), v.costSoFar(""), m.rate(now), elapsed)
 	} else {
 		m.Total = len(v.state.Steps)
 		m.Done, m.Failed = m.Total-v.tally[event.Pending]-v.tally[event.Running], v.tally[event.Failed]
-		facts = join(", ", m.count(), some(v.tally[event.Running], "running"), elapsed, Spend(v.state.Usage))
+		facts = Join(", ", m.count(), some(v.tally[event.Running], "running"), elapsed, Spend(v.state.Usage))
 	}
 	if v.state.Run.Mock {
 		facts += ", mocked"
 	}
 	// Widths follow the window alone, so that the figures stay in place as they change.
-	name := fit(Clean(head(v.state.Run.Workflow, keptLine)), columns/4)
+	name := Fit(Clean(head(v.state.Run.Workflow, keptLine)), columns/4)
 	bar, left := "", columns
 	if name != "" {
 		left -= width(name) + 2
@@ -71,7 +71,7 @@ func (v *View) header(now time.Time, columns int) string {
 		filled := min(cells*m.Done/m.Total, cells)
 		bar = v.colours.paint(cyan, strings.Repeat("█", filled)) + v.colours.paint(faint, strings.Repeat("░", cells-filled))
 	}
-	return join("  ", v.colours.paint(bold, name), bar, fit(facts, left))
+	return Join("  ", v.colours.paint(bold, name), bar, Fit(facts, left))
 }
 
 // everyStep lists the top level in file order, and spends the spare room on nested work.
@@ -152,15 +152,15 @@ func (v *View) activeRow(a *activity, under string, depth int, now time.Time) ro
 			r.time = Duration(now.Sub(a.started))
 		}
 	}
-	r.facts = join(", ", a.meter.count(), a.meter.left(now))
+	r.facts = Join(", ", a.meter.count(), a.meter.left(now))
 	if a.attempt > 1 {
-		r.facts = join(", ", "attempt "+strconv.Itoa(a.attempt), r.facts)
+		r.facts = Join(", ", "attempt "+strconv.Itoa(a.attempt), r.facts)
 	}
 	if step := v.state.Step(a.path); step != nil {
-		r.facts = join(", ", r.facts, Spend(step.Usage))
+		r.facts = Join(", ", r.facts, Spend(step.Usage))
 	}
 	if a.until.After(now) {
-		r.sign, r.tone, r.facts = "◷", yellow, join(", ", r.facts, roughly(a.until.Sub(now))+" to go")
+		r.sign, r.tone, r.facts = "◷", yellow, Join(", ", r.facts, roughly(a.until.Sub(now))+" to go")
 	} else if !a.until.IsZero() {
 		r.news = ""
 	}
@@ -171,10 +171,10 @@ func (v *View) settledRow(step *event.Step) row {
 	r := row{name: Clean(head(step.Path, keptLine)), time: took(step), news: Clean(head(remark(step), keptLine))}
 	r.sign, r.tone = mark(step.Status)
 	if step.Attempts > 1 {
-		r.facts = plural(step.Attempts, "attempt")
+		r.facts = Plural(step.Attempts, "attempt")
 	}
 	items := meter{Count: step.Progress}
-	r.facts = join(", ", r.facts, items.count(), Spend(step.Usage))
+	r.facts = Join(", ", r.facts, items.count(), Spend(step.Usage))
 	return r
 }
 
@@ -198,7 +198,7 @@ func remark(step *event.Step) string {
 	case step.Status == event.Succeeded || step.Status == event.Pending && step.Reason == "":
 		return ""
 	}
-	return join(": ", string(step.Status), cmp.Or(step.Reason, step.Error))
+	return Join(": ", string(step.Status), cmp.Or(step.Reason, step.Error))
 }
 
 // table aligns rows. Names take up to half of the columns, and news takes what is left.
@@ -215,11 +215,11 @@ func table(rows []row, p palette, columns int) []string {
 		line := strings.Repeat(" ", indent) + p.paint(r.tone, r.sign) + " "
 		left := columns - 2 - names - 1 - timeColumns
 		if left < 0 {
-			lines[i] = fit(r.sign+" "+r.name, columns)
+			lines[i] = Fit(r.sign+" "+r.name, columns)
 			continue
 		}
 		line += pad(r.name, names-indent) + " " + p.paint(faint, fmt.Sprintf("%*s", timeColumns, r.time))
-		if facts := fit(r.facts, left-2); facts != "" {
+		if facts := Fit(r.facts, left-2); facts != "" {
 			line, left = line+"  "+facts, left-2-width(facts)
 		}
 		if left -= 2; left > 3 && r.news != "" {
@@ -230,7 +230,7 @@ func table(rows []row, p palette, columns int) []string {
 			if r.streaming {
 				r.news = fitEnd(r.news, left)
 			}
-			line += "  " + p.paint(tone, fit(r.news, left))
+			line += "  " + p.paint(tone, Fit(r.news, left))
 		}
 		lines[i] = strings.TrimRight(line, " ")
 	}

@@ -51,13 +51,13 @@ func (v *View) narrate(e *event.Event, step *event.Step) {
 			say(waitingFor(e.Text))
 		}
 	case event.ToolCall:
-		say(Clean(join(": ", "tool "+e.Name+" "+head(e.Text, 200), head(e.Error, 200))))
+		say(Clean(Join(": ", "tool "+e.Name+" "+head(e.Text, 200), head(e.Error, 200))))
 	case event.ApprovalDecided:
-		say(decided(e.Decision))
+		say(Decided(e.Decision))
 	case event.Progress:
 		if m := &v.running.find(e.Path).meter; e.Time.Sub(m.printed) >= progressPause || e.Done == e.Total && e.Total > 0 && !repeated(e.Path) && e.Path != "" {
 			m.printed = e.Time
-			say(join(", ", m.count(), m.rate(e.Time), v.costSoFar(e.Path), m.left(e.Time)))
+			say(Join(", ", m.count(), m.rate(e.Time), v.costSoFar(e.Path), m.left(e.Time)))
 		}
 	case event.StepFinished:
 		if text := v.ending(e, step); text != "" {
@@ -97,21 +97,22 @@ func (v *View) ending(e *event.Event, step *event.Step) string {
 	case e.Status == event.Succeeded && e.Reused:
 		return "reused from the record"
 	case e.Status == event.Succeeded && step != nil:
-		return join(", ", "done in "+milliseconds(e.DurationMS), Spend(step.Usage))
+		return Join(", ", "done in "+milliseconds(e.DurationMS), Spend(step.Usage))
 	case e.Status == event.Succeeded:
 		return "done in " + milliseconds(e.DurationMS)
 	case event.Parent(e.Path) == "":
 		return "" // the summary says why
 	}
-	return join(": ", string(e.Status), e.Reason)
+	return Join(": ", string(e.Status), e.Reason)
 }
 
-func decided(d *event.Decision) string {
+// Decided puts a decision into words.
+func Decided(d *event.Decision) string {
 	text := "rejected"
 	if d.Approved {
 		text = "approved"
 	}
-	return join(": ", join(" by ", text, d.By), d.Comment)
+	return Join(": ", Join(" by ", text, d.By), d.Comment)
 }
 
 func (v *View) printWarning(path, text string) {

@@ -77,20 +77,20 @@ func (v *View) outcome() string {
 	end, counts := v.state.Finished, []string{}
 	if v.state.Run.Batch {
 		p := v.state.Progress
-		counts = append(counts, plural(p.Done-p.Failed, "row")+" succeeded", some(p.Failed, "failed"), some(max(p.Total-p.Done, 0), "pending"))
+		counts = append(counts, Plural(p.Done-p.Failed, "row")+" succeeded", some(p.Failed, "failed"), some(max(p.Total-p.Done, 0), "pending"))
 	} else {
 		for _, status := range []event.Status{event.Succeeded, event.Failed, event.Skipped, event.Blocked, event.Cancelled, event.Held, event.Pending} {
 			counts = append(counts, some(v.tally[status], string(status)))
 		}
 		if n := v.tally[event.Succeeded]; n > 0 {
-			counts[0] = plural(n, "step") + " done"
+			counts[0] = Plural(n, "step") + " done"
 		}
 	}
 	when := " after "
 	if end.Status == event.Succeeded {
 		when = " in "
 	}
-	text := join(": ", string(end.Status)+when+milliseconds(end.DurationMS), join(", ", append(counts, Spend(v.state.Usage))...))
+	text := Join(": ", string(end.Status)+when+milliseconds(end.DurationMS), Join(", ", append(counts, Spend(v.state.Usage))...))
 	if v.options.Recorded {
 		text += " (run " + Clean(v.state.Run.ID) + ")"
 	}
@@ -149,14 +149,14 @@ func (v *View) explain(idle []*event.Step) {
 			who = []string{who[0], who[1], fmt.Sprintf("%s and %d more", who[2], len(who)-3)}
 		}
 		_, tone := mark(r.status)
-		v.println(join(": ", v.colours.paint(tone, string(r.status))+" "+Clean(strings.Join(who, ", ")), Clean(head(r.text, keptLine))))
+		v.println(Join(": ", v.colours.paint(tone, string(r.status))+" "+Clean(strings.Join(who, ", ")), Clean(head(r.text, keptLine))))
 	}
 	rest := 0
 	for _, r := range order[limit:] {
 		rest += len(names[r])
 	}
 	if rest > 0 {
-		v.println(fmt.Sprintf("%s did not run; %s gives each reason", plural(rest, "more step"), cmp.Or(v.command("show"), "--json")))
+		v.println(fmt.Sprintf("%s did not run; %s gives each reason", Plural(rest, "more step"), cmp.Or(v.command("show"), "--json")))
 	}
 }
 
@@ -205,7 +205,7 @@ func (v *View) sayHowToGoOn() {
 		gates = []*event.Event{{Path: end.Paused.Step}}
 	}
 	for _, gate := range gates[:min(len(gates), listedFailures)] {
-		v.printLines(v.label(gate.Path), normal, join(": ", "needs approval", gate.Text))
+		v.printLines(v.label(gate.Path), normal, Join(": ", "needs approval", gate.Text))
 		v.offer("approve", v.command("approve", gate.Path))
 		v.offer("reject", v.command("reject", gate.Path))
 	}

@@ -106,8 +106,8 @@ func head(text string, limit int) string {
 
 func width(text string) int { return uniseg.StringWidth(text) }
 
-// fit cuts clean text to a number of columns, marked if cut.
-func fit(text string, columns int) string {
+// Fit cuts clean text to a number of columns, marked if cut.
+func Fit(text string, columns int) string {
 	if columns <= 0 {
 		return ""
 	}
@@ -126,7 +126,7 @@ func fit(text string, columns int) string {
 
 // pad fits clean text to exactly a number of columns.
 func pad(text string, columns int) string {
-	text = fit(text, columns)
+	text = Fit(text, columns)
 	return text + strings.Repeat(" ", max(0, columns-width(text)))
 }
 

@@ -204,7 +204,7 @@ func waitingFor(what string) string {
 	if strings.HasPrefix(what, "wait") {
 		return what
 	}
-	return join(": ", "waiting", what)
+	return Join(": ", "waiting", what)
 }
 
 func isItem(path string) bool {
