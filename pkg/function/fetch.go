@@ -22,6 +22,7 @@ func (c *call) fetch(in goja.FunctionCall) goja.Value {
 	}
 	failure := c.vm.NewTypeError("") // made now, while the stack holds the caller's line
 	c.requests++
+	c.Observe()
 	go func() {
 		ctx, cancel := context.WithTimeoutCause(c.ctx, fetch.DefaultTimeout, fmt.Errorf("timed out after %s", fetch.DefaultTimeout))
 		defer cancel()

@@ -86,6 +86,8 @@ type Host struct {
 	Resolve func(*template.Ref) (string, error)
 	Log     func(text string)
 	Client  fetch.Client
+	// Observe is called for each request, after which the result depends on more than the values read.
+	Observe func()
 }
 
 // Call returns the function's result: a string as it is, undefined as empty, and the rest as JSON.

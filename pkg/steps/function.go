@@ -13,7 +13,7 @@ func (st *Steps) runFunction(ctx context.Context, s *executor.Scope) (string, er
 		return "", err
 	}
 	s.Input(scriptInput(s))
-	return f.Call(ctx, function.Host{Resolve: s.Value, Log: s.Log, Client: st.fetcher()})
+	return f.Call(ctx, function.Host{Resolve: s.Value, Log: s.Log, Client: st.fetcher(), Observe: s.Observe})
 }
 
 // compileFunction keeps the code of a step that may run again: a nested step, or an item of one.
