@@ -15,6 +15,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"braidrun/pkg/executor"
+	"braidrun/pkg/runner"
 	"braidrun/pkg/server"
 )
 
@@ -107,7 +108,7 @@ func (a *App) serve(cmd *cobra.Command, paths []string, f *serveFlags) error {
 		return err
 	}
 	given := strings.TrimSpace(getenv(tokenVariable))
-	o.Runner.Slots = make(executor.Slots, f.Jobs)
+	o.Runner.Slots = runner.NewSlots(f.Jobs)
 	o.Paths, o.Settings, o.Token, o.Log = paths, f.Settings, cmp.Or(given, rand.Text()), a.logger()
 	if host != "" {
 		o.Hosts = append(o.Hosts, host)
