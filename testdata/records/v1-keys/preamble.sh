@@ -1,0 +1,1 @@
+note() { echo "$1" >> ran; }
