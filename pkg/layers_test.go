@@ -9,41 +9,58 @@ import (
 	"testing"
 )
 
-// TestLayers holds each package to importing only from the rows above its own.
+// layers lists the packages. Each imports only from the rows above its own.
+var layers = [][]string{
+	{"internal/backoff", "internal/jsontext", "internal/limit", "internal/ordered", "internal/recent", "internal/textfile", "internal/wording"},
+	{"llm/provider", "workflow/cron", "workflow/diag"},
+	{"internal/jsoncheck", "internal/proc", "internal/secret"},
+	{"batch/rows", "event"},
+	{"condition", "workflow/template"},
+	{"steps/fetch", "workflow"},
+	{"parser", "steps/script/binding", "workflow/schema"},
+	{"steps/function"},
+	{"plan"},
+	{"executor/keys"},
+	{"format", "report/graph", "store"},
+	{"executor", "llm", "steps/knowledge", "steps/script"},
+	{"llm/llmtest", "steps/agent/tools"},
+	{"steps/agent/external"},
+	{"steps/agent"},
+	{"batch", "steps"},
+	{"runner"},
+	{"terminal"},
+	{"report"},
+	{"server"},
+	{"cli"},
+}
+
+func layerOf(name string) int {
+	return slices.IndexFunc(layers, func(row []string) bool { return slices.Contains(row, name) })
+}
+
+func mayImport(name, other string) bool {
+	switch {
+	case name == "executor" && other == "store": // it is handed what earlier attempts did
+		return false
+	case name == "batch" && (other == "store" || other == "executor"): // it knows only how to ask for one row
+		return false
+	}
+	return layerOf(other) < layerOf(name)
+}
+
 func TestLayers(t *testing.T) {
-	rows := [][]string{
-		{"backoff", "diag", "jsontext", "provider", "schedule", "textfile", "window"},
-		{"secret"},
-		{"event", "jsoncheck", "proc", "rows"},
-		{"condition", "template"},
-		{"fetch", "workflow"},
-		{"binding", "parser"},
-		{"function"},
-		{"plan"},
-		{"format", "store", "terminal"},
-		{"executor", "knowledge", "llm", "report", "script"},
-		{"agent/tools", "llm/llmtest"},
-		{"agent"},
-		{"steps"},
-		{"runner"},
-		{"server"},
-		{"cli"},
-	}
-	rowOf := func(name string) int {
-		return slices.IndexFunc(rows, func(row []string) bool { return slices.Contains(row, name) })
-	}
 	err := filepath.WalkDir(".", func(dir string, entry fs.DirEntry, err error) error {
 		if err != nil || !entry.IsDir() {
 			return err
 		}
 		p, _ := build.ImportDir(dir, 0)
 		name := filepath.ToSlash(dir)
-		if len(p.GoFiles) > 0 && rowOf(name) < 0 {
+		if len(p.GoFiles) > 0 && layerOf(name) < 0 {
 			t.Errorf("%s has no row", name)
 			return nil
 		}
 		for _, path := range p.Imports {
-			if other, ok := strings.CutPrefix(path, "braidrun/pkg/"); ok && (rowOf(other) >= rowOf(name) || name == "executor" && other == "store") {
+			if other, ok := strings.CutPrefix(path, "braidrun/pkg/"); ok && !mayImport(name, other) {
 				t.Errorf("%s must not import %s", name, other)
 			}
 		}

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"braidrun/pkg/diag"
+	"braidrun/pkg/workflow/diag"
 )
 
 // TestDiagnosticsPage holds docs/diagnostics.md to a section for each code, with an input that

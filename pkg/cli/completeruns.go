@@ -7,11 +7,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"braidrun/pkg/event"
+	"braidrun/pkg/internal/wording"
 	"braidrun/pkg/plan"
 	"braidrun/pkg/report"
 	"braidrun/pkg/runner"
 	"braidrun/pkg/store"
-	"braidrun/pkg/terminal"
 )
 
 // offeredRuns is how many of the latest runs the shell is offered.
@@ -35,7 +35,7 @@ func (a *App) completeRun(steps func(*report.Run) []string, statuses ...event.St
 		runs, _ := store.List(a.stateDir(typedState(cmd))) // a fault leaves nothing to offer
 		for _, s := range runs {
 			if len(found) < offeredRuns && strings.HasPrefix(s.ID, typed) && (statuses == nil || slices.Contains(statuses, s.Status)) {
-				found = append(found, s.ID+"\t"+terminal.Join(" ", strings.Join(offerable([]string{s.Workflow}, ""), ""), string(s.Status)))
+				found = append(found, s.ID+"\t"+wording.Join(" ", strings.Join(offerable([]string{s.Workflow}, ""), ""), string(s.Status)))
 			}
 		}
 		return found, cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveKeepOrder

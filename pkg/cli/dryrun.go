@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"braidrun/pkg/jsontext"
+	"braidrun/pkg/internal/jsontext"
 	"braidrun/pkg/plan"
 	"braidrun/pkg/runner"
 	"braidrun/pkg/terminal"

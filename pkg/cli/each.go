@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"braidrun/pkg/event"
-	"braidrun/pkg/jsontext"
+	"braidrun/pkg/internal/jsontext"
 	"braidrun/pkg/runner"
 	"braidrun/pkg/terminal"
 )

@@ -8,10 +8,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"braidrun/pkg/diag"
 	"braidrun/pkg/format"
+	"braidrun/pkg/internal/textfile"
+	"braidrun/pkg/report/graph"
 	"braidrun/pkg/runner"
-	"braidrun/pkg/textfile"
+	"braidrun/pkg/workflow/diag"
 )
 
 func exportForms() []string { return []string{"json", "yaml", "mermaid", "dot"} }
@@ -79,9 +80,9 @@ func (a *App) export(path, to string, layout bool) (string, error) {
 	case w.Plan == nil || w.Faults.Fatal():
 		return "", &runner.Invalid{Faults: w.Faults}
 	case to == "dot":
-		return format.Dot(w.Plan, nil), nil
+		return graph.Dot(w.Plan, nil), nil
 	}
-	return format.Mermaid(w.Plan, nil), nil
+	return graph.Mermaid(w.Plan, nil), nil
 }
 
 func (a *App) convert(path string, layout bool, convert func(*diag.Source, bool) (string, diag.List)) (string, error) {

@@ -5,10 +5,10 @@ import (
 	"io"
 	"os"
 
-	"braidrun/pkg/diag"
+	"braidrun/pkg/internal/textfile"
 	"braidrun/pkg/parser"
 	"braidrun/pkg/runner"
-	"braidrun/pkg/textfile"
+	"braidrun/pkg/workflow/diag"
 )
 
 // stdinName stands for "-" in diagnostics.

@@ -12,10 +12,10 @@ import (
 	"github.com/aymanbagabas/go-udiff"
 	"github.com/spf13/cobra"
 
-	"braidrun/pkg/diag"
 	"braidrun/pkg/format"
+	"braidrun/pkg/internal/textfile"
 	"braidrun/pkg/terminal"
-	"braidrun/pkg/textfile"
+	"braidrun/pkg/workflow/diag"
 )
 
 type fmtFlags struct{ check, diff, fix bool }

@@ -9,7 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"braidrun/pkg/agent"
+	"braidrun/pkg/steps/agent"
 	"braidrun/pkg/workflow"
 )
 

@@ -7,9 +7,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"braidrun/pkg/internal/textfile"
 	"braidrun/pkg/runner"
 	"braidrun/pkg/store"
-	"braidrun/pkg/textfile"
 )
 
 // resumeFlags are the flags of the commands that go on with a recorded run.

@@ -6,9 +6,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"braidrun/pkg/diag"
 	"braidrun/pkg/runner"
 	"braidrun/pkg/terminal"
+	"braidrun/pkg/workflow/diag"
 )
 
 // runFlags are the flags of run.

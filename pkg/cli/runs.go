@@ -10,9 +10,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"braidrun/pkg/event"
+	"braidrun/pkg/internal/wording"
 	"braidrun/pkg/report"
 	"braidrun/pkg/store"
-	"braidrun/pkg/terminal"
 	"braidrun/pkg/workflow"
 )
 
@@ -128,7 +128,7 @@ func (a *App) prune(list []store.Summary, f *runsFlags) error {
 		}
 	}
 	faults = append(faults, a.listRuns(gone, f.json))
-	if count := terminal.Plural(len(gone), "run"); f.dryRun {
+	if count := wording.Plural(len(gone), "run"); f.dryRun {
 		a.say("would delete %s", count)
 	} else {
 		a.say("deleted %s", count)

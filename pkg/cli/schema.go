@@ -3,7 +3,7 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
-	"braidrun/pkg/format"
+	"braidrun/pkg/workflow/schema"
 )
 
 func (a *App) schemaCommand() *cobra.Command {
@@ -18,7 +18,7 @@ For completion and checks in an editor, save it and start each workflow with the
 		Example: "  braidrun schema -o braidrun.schema.json",
 		Args:    arguments(0, 0),
 		RunE: func(*cobra.Command, []string) error {
-			text, err := format.Schema()
+			text, err := schema.JSON()
 			if err != nil {
 				return err
 			}

@@ -14,7 +14,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"braidrun/pkg/executor"
+	"braidrun/pkg/internal/limit"
 	"braidrun/pkg/runner"
 	"braidrun/pkg/server"
 )
@@ -80,8 +80,8 @@ func (f *serveFlags) check(cmd *cobra.Command, paths []string) error {
 		return errors.New("--max-runs must be at least 1")
 	case o.MaxQueue < 0 || o.Drain < 0:
 		return errors.New("--max-queue and --drain cannot be negative")
-	case o.MaxBody < 1 || o.MaxBody > executor.OutputLimit:
-		return fmt.Errorf("--max-body must be from 1 to %d", executor.OutputLimit)
+	case o.MaxBody < 1 || o.MaxBody > limit.Text:
+		return fmt.Errorf("--max-body must be from 1 to %d", limit.Text)
 	case slices.ContainsFunc(o.Hosts, func(name string) bool { return name == "" || strings.ContainsAny(name, "/*") }):
 		return errors.New("--host takes a name alone, such as flows.example.com")
 	}

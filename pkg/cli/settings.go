@@ -11,9 +11,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"braidrun/pkg/executor"
+	"braidrun/pkg/internal/limit"
+	"braidrun/pkg/internal/textfile"
 	"braidrun/pkg/runner"
-	"braidrun/pkg/textfile"
 )
 
 const (
@@ -117,11 +117,11 @@ func readValue(path string, stdin io.Reader) (string, error) {
 		return "", errors.New("stdin is already in use; give a file")
 	}
 	var text strings.Builder
-	if _, err := io.Copy(&text, io.LimitReader(textfile.NewReader(in), executor.OutputLimit+1)); err != nil {
+	if _, err := io.Copy(&text, io.LimitReader(textfile.NewReader(in), limit.Text+1)); err != nil {
 		return "", err
 	}
-	if text.Len() > executor.OutputLimit {
-		return "", errors.New("the text is past the limit of 64 MiB; pass its path with --var")
+	if text.Len() > limit.Text {
+		return "", errors.New("the text is past the limit of " + limit.TextInWords + "; pass its path with --var")
 	}
 	return text.String(), nil
 }

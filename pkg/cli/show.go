@@ -10,12 +10,12 @@ import (
 	"github.com/spf13/cobra"
 
 	"braidrun/pkg/event"
-	"braidrun/pkg/format"
-	"braidrun/pkg/jsontext"
+	"braidrun/pkg/internal/jsontext"
+	"braidrun/pkg/internal/textfile"
 	"braidrun/pkg/report"
+	"braidrun/pkg/report/graph"
 	"braidrun/pkg/runner"
 	"braidrun/pkg/terminal"
-	"braidrun/pkg/textfile"
 )
 
 func graphForms() []string { return []string{"mermaid", "dot"} }
@@ -124,9 +124,9 @@ func showGraph(w io.Writer, run *report.Run, form string) error {
 	if err != nil {
 		return err
 	}
-	draw := format.Mermaid
+	draw := graph.Mermaid
 	if form == "dot" {
-		draw = format.Dot
+		draw = graph.Dot
 	}
 	_, err = io.WriteString(w, draw(p, func(name string) event.Status {
 		if step := run.State.Step(event.Child("", name)); step != nil {

@@ -9,7 +9,7 @@ import (
 	"sync/atomic"
 	"syscall"
 
-	"braidrun/pkg/proc"
+	"braidrun/pkg/internal/proc"
 )
 
 // interrupts turns the first signal into the end of a context, and the second into hurry.

@@ -6,8 +6,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"braidrun/pkg/diag"
 	"braidrun/pkg/terminal"
+	"braidrun/pkg/workflow/diag"
 )
 
 func (a *App) validateCommand() *cobra.Command {

@@ -9,10 +9,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"braidrun/pkg/event"
-	"braidrun/pkg/jsontext"
+	"braidrun/pkg/internal/jsontext"
+	"braidrun/pkg/internal/textfile"
 	"braidrun/pkg/runner"
 	"braidrun/pkg/terminal"
-	"braidrun/pkg/textfile"
 )
 
 // outputFlags say how a run is reported.
@@ -110,7 +110,7 @@ func (w *watcher) execute(run *runner.Run) error {
 		return &exit{exitFailed, fmt.Errorf("cannot write the result: %w", err)}
 	}
 	switch signalled := w.exit(nil); {
-	case broken != nil && (errors.Is(broken, syscall.EPIPE) || !strings.Contains(end.Error, broken.Error())):
+	case broken != nil && (errors.Is(broken, syscall.EPIPE) || end.Code != event.WriteFailed):
 		return &exit{exitFailed, broken}
 	case signalled != nil:
 		return signalled

@@ -39,9 +39,6 @@ const (
 	ApprovalDecided Type = "approval_decided"
 )
 
-// RejectionStands starts the Notice of a gate that an earlier attempt at the run saw rejected.
-const RejectionStands = "the rejection stands"
-
 // Inside is the Name of a Forget that voids only the work within a step.
 const Inside = "inside"
 
@@ -66,6 +63,7 @@ type Event struct {
 	Seq  int64     `json:"seq"`
 	Time time.Time `json:"time"`
 	Type Type      `json:"type"`
+	Code Code      `json:"code,omitempty"`
 	Path string    `json:"path,omitempty"` // the step; see Child and Item. Empty for the run
 
 	Run        *Run              `json:"run,omitempty"`
@@ -157,29 +155,3 @@ type Decision struct {
 
 // ByFlag is the By of a Decision that --approve made.
 const ByFlag = "--approve"
-
-// Usage is what model calls used.
-type Usage struct {
-	Input    int64   `json:"input"` // tokens, cached ones included
-	Output   int64   `json:"output"`
-	Cached   int64   `json:"cached,omitempty"`
-	CostUSD  float64 `json:"cost_usd"`           // of the calls whose price is known
-	Unpriced bool    `json:"unpriced,omitempty"` // some call's price is not known
-}
-
-// Add adds other to u.
-func (u *Usage) Add(other Usage) {
-	u.Input += other.Input
-	u.Output += other.Output
-	u.Cached += other.Cached
-	u.CostUSD += other.CostUSD
-	u.Unpriced = u.Unpriced || other.Unpriced
-}
-
-// Cost returns the cost in US dollars, or nil if it is not known.
-func (u Usage) Cost() *float64 {
-	if u.Unpriced {
-		return nil
-	}
-	return &u.CostUSD
-}

@@ -3,7 +3,7 @@ package event
 import (
 	"strings"
 
-	"braidrun/pkg/jsontext"
+	"braidrun/pkg/internal/jsontext"
 )
 
 // Result is the one JSON object that describes a run to a program.

@@ -4,7 +4,7 @@ import (
 	"sync"
 	"time"
 
-	"braidrun/pkg/secret"
+	"braidrun/pkg/internal/secret"
 )
 
 // Sink receives events in order, one call at a time. It must not change an event, and must not

@@ -3,7 +3,7 @@ package event
 import (
 	"maps"
 
-	"braidrun/pkg/secret"
+	"braidrun/pkg/internal/secret"
 )
 
 // Secrets lists what was masked in one field.

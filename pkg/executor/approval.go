@@ -47,7 +47,7 @@ func (s *Scope) approve(ctx context.Context, a *workflow.Approval) error {
 		}
 		s.Emit(event.Event{Type: event.ApprovalDecided, Decision: g.decision, Hash: hash})
 	} else if !g.decision.Approved {
-		s.Notice("%s; to ask again, resume with --from %s", event.RejectionStands, s.Path)
+		s.Emit(event.Event{Type: event.Notice, Code: event.RejectionStands, Text: "the rejection stands; to ask again, resume with --from " + s.Path})
 	}
 	return s.abide(g.decision)
 }

@@ -13,6 +13,7 @@ import (
 	"sync/atomic"
 
 	"braidrun/pkg/event"
+	"braidrun/pkg/internal/limit"
 	"braidrun/pkg/plan"
 )
 
@@ -75,11 +76,8 @@ func (x *Executor) Run(ctx context.Context, start Start) *Outcome {
 	return f.run(ctx)
 }
 
-// OutputLimit is the size in bytes past which an output or a rendered text fails its step.
-const OutputLimit = 64 << 20
-
-// ErrOutputLimit reports a text past OutputLimit.
-var ErrOutputLimit = errors.New("the text passed the limit of 64 MiB; write large results to a file")
+// ErrOutputLimit reports a text past limit.Text.
+var ErrOutputLimit = errors.New("the text passed the limit of " + limit.TextInWords + "; write large results to a file")
 
 // Skip, returned by a kind as its error, makes the step skipped and not failed.
 type Skip struct{ Reason string }

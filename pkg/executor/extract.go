@@ -3,7 +3,7 @@ package executor
 import (
 	"fmt"
 
-	"braidrun/pkg/jsontext"
+	"braidrun/pkg/internal/jsontext"
 	"braidrun/pkg/workflow"
 )
 

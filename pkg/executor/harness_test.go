@@ -15,12 +15,12 @@ import (
 
 	"go.uber.org/goleak"
 
-	"braidrun/pkg/backoff"
-	"braidrun/pkg/diag"
 	"braidrun/pkg/event"
+	"braidrun/pkg/internal/backoff"
+	"braidrun/pkg/internal/secret"
 	"braidrun/pkg/parser"
 	"braidrun/pkg/plan"
-	"braidrun/pkg/secret"
+	"braidrun/pkg/workflow/diag"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }

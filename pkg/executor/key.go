@@ -10,8 +10,8 @@ import (
 	"time"
 
 	"braidrun/pkg/plan"
-	"braidrun/pkg/template"
 	"braidrun/pkg/workflow"
+	"braidrun/pkg/workflow/template"
 )
 
 // key is all that went into a piece of work. A resume reuses the work only under the same key, and

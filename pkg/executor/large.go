@@ -4,7 +4,7 @@ import (
 	"slices"
 	"sync"
 
-	"braidrun/pkg/jsontext"
+	"braidrun/pkg/internal/jsontext"
 )
 
 const (

@@ -6,7 +6,7 @@ import (
 	"unicode/utf8"
 
 	"braidrun/pkg/event"
-	"braidrun/pkg/secret"
+	"braidrun/pkg/internal/secret"
 )
 
 // lineLimit is the size in bytes at which a line that has not ended is passed on in pieces.

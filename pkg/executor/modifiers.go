@@ -8,7 +8,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"braidrun/pkg/jsontext"
+	"braidrun/pkg/internal/jsontext"
 	"braidrun/pkg/workflow"
 )
 
@@ -148,7 +148,7 @@ func (s *Scope) judged(ctx context.Context, p *workflow.Repeat) (string, error) 
 	verdict := output
 	if !p.EvaluateAgent.Blank() {
 		verdict, err = s.Work(ctx, func(ctx context.Context) (string, error) {
-			return Within(ctx, s.limit(), func(ctx context.Context) (string, error) { return s.frame.x.Steps.Judge(ctx, s, output) })
+			return Within(ctx, s.timeLimit(), func(ctx context.Context) (string, error) { return s.frame.x.Steps.Judge(ctx, s, output) })
 		})
 		if err != nil {
 			return "", fmt.Errorf("the judge %s gave no verdict: %w", p.EvaluateAgent.Text, err)

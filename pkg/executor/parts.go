@@ -10,7 +10,8 @@ import (
 	"sync/atomic"
 
 	"braidrun/pkg/event"
-	"braidrun/pkg/window"
+	"braidrun/pkg/internal/limit"
+	"braidrun/pkg/internal/ordered"
 )
 
 // Part is the work of one item or round. Its result is recorded, so a resume does not repeat it.
@@ -56,7 +57,7 @@ func (s *Scope) Each(ctx context.Context, items Items, work Part) ([]string, err
 		}
 	}
 	var outputs []string
-	err := window.Map(ctx, list, items.Limit, 0, func(ctx context.Context, i int, item listed) (*result, error) {
+	err := ordered.Map(ctx, list, items.Limit, func(ctx context.Context, i int, item listed) (*result, error) {
 		part := s.part(i, item.locals, items.Private)
 		if keys != nil {
 			keys.apply(part, item.name)
@@ -127,7 +128,7 @@ func (t *tally) add(index int, r *result, independent bool) error {
 	case event.Failed:
 		return fmt.Errorf("item %d: %w", index, r.err)
 	}
-	if t.size += len(r.output); t.size > OutputLimit {
+	if t.size += len(r.output); t.size > limit.Text {
 		return ErrOutputLimit
 	}
 	t.done++

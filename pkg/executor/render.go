@@ -7,10 +7,11 @@ import (
 
 	"braidrun/pkg/condition"
 	"braidrun/pkg/event"
-	"braidrun/pkg/jsontext"
+	"braidrun/pkg/internal/jsontext"
+	"braidrun/pkg/internal/limit"
 	"braidrun/pkg/plan"
-	"braidrun/pkg/template"
 	"braidrun/pkg/workflow"
+	"braidrun/pkg/workflow/template"
 )
 
 // Render expands a template of prose, where a variable that is not set is empty.
@@ -18,7 +19,7 @@ func (s *Scope) Render(t workflow.Template) (string, error) {
 	size := 0
 	return t.Expand(func(ref *template.Ref) (string, error) {
 		value, _, err := s.resolve(ref)
-		if size += len(value); size > OutputLimit {
+		if size += len(value); size > limit.Text {
 			return "", ErrOutputLimit
 		}
 		return value, err

@@ -7,8 +7,9 @@ import (
 	"maps"
 	"time"
 
-	"braidrun/pkg/backoff"
 	"braidrun/pkg/event"
+	"braidrun/pkg/internal/backoff"
+	"braidrun/pkg/internal/limit"
 )
 
 // runStep runs a step with all its modifiers and sends its messages. The result is in s.ended.
@@ -91,7 +92,7 @@ func (s *Scope) begin() {
 
 // classify gives a result the status that its error stands for.
 func (r *result) classify(ctx context.Context, path string) {
-	if r.err == nil && len(r.output) > OutputLimit {
+	if r.err == nil && len(r.output) > limit.Text {
 		r.output, r.err = "", ErrOutputLimit
 	}
 	if r.err == nil {
@@ -188,7 +189,7 @@ func retriable(err error) bool {
 // attempt runs the kind within its time limit, which starts once it has a slot.
 func (s *Scope) attempt(ctx context.Context) (string, error) {
 	limited := func(ctx context.Context) (string, error) {
-		return Within(ctx, s.limit(), func(ctx context.Context) (string, error) { return s.frame.x.Steps.Run(ctx, s) })
+		return Within(ctx, s.timeLimit(), func(ctx context.Context) (string, error) { return s.frame.x.Steps.Run(ctx, s) })
 	}
 	if s.Node.Uses.Waits {
 		return limited(ctx)
@@ -196,9 +197,9 @@ func (s *Scope) attempt(ctx context.Context) (string, error) {
 	return s.Work(ctx, limited)
 }
 
-// limit returns the time limit of one attempt. per_step leaves out a step with a body, whose own
+// timeLimit returns the time limit of one attempt. per_step leaves out a step with a body, whose own
 // steps each have it.
-func (s *Scope) limit() time.Duration {
+func (s *Scope) timeLimit() time.Duration {
 	limit, set := s.Node.Step.Limit()
 	if t := s.Workflow().Timeout; !set && t != nil && len(s.Node.Bodies) == 0 {
 		return time.Duration(t.PerStep)

@@ -5,10 +5,10 @@ import (
 	"strings"
 	"testing"
 
-	"braidrun/pkg/diag"
 	"braidrun/pkg/format"
 	"braidrun/pkg/parser"
 	"braidrun/pkg/plan"
+	"braidrun/pkg/workflow/diag"
 )
 
 // manySteps is not in the canonical style, so that formatting it does all its work.

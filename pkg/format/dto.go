@@ -5,7 +5,7 @@ import (
 	"encoding/json"
 	"strings"
 
-	"braidrun/pkg/jsontext"
+	"braidrun/pkg/internal/jsontext"
 )
 
 // dto returns the document as indented JSON.

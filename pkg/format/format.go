@@ -11,8 +11,8 @@ import (
 
 	"gopkg.in/yaml.v3"
 
-	"braidrun/pkg/diag"
 	"braidrun/pkg/parser"
+	"braidrun/pkg/workflow/diag"
 )
 
 // Repair is one change that Fix made.

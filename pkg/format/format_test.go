@@ -12,8 +12,8 @@ import (
 	"github.com/aymanbagabas/go-udiff"
 	"gopkg.in/yaml.v3"
 
-	"braidrun/pkg/diag"
 	"braidrun/pkg/format"
+	"braidrun/pkg/workflow/diag"
 )
 
 func asYAML(text string) *diag.Source { return &diag.Source{Name: "flow.yaml", Text: text} }

@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"strings"
 
-	"braidrun/pkg/jsontext"
+	"braidrun/pkg/internal/jsontext"
 	"braidrun/pkg/workflow"
 )
 

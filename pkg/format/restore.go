@@ -10,8 +10,8 @@ import (
 	"github.com/tidwall/gjson"
 	"gopkg.in/yaml.v3"
 
-	"braidrun/pkg/diag"
 	"braidrun/pkg/parser"
+	"braidrun/pkg/workflow/diag"
 )
 
 const damagedLayoutHint = "remove the " + layoutKey + " member; it holds only comments and styles"

@@ -3,7 +3,7 @@ package format
 import (
 	"gopkg.in/yaml.v3"
 
-	"braidrun/pkg/jsontext"
+	"braidrun/pkg/internal/jsontext"
 )
 
 type kind uint8

@@ -12,7 +12,7 @@ import (
 	"github.com/anthropics/anthropic-sdk-go/v2/packages/param"
 	"github.com/tidwall/gjson"
 
-	"braidrun/pkg/provider"
+	"braidrun/pkg/llm/provider"
 )
 
 // messagesVersion is the version of the API that this file speaks. The SDK's own is newer and has

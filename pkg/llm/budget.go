@@ -7,7 +7,7 @@ import (
 	"sync"
 
 	"braidrun/pkg/event"
-	"braidrun/pkg/provider"
+	"braidrun/pkg/llm/provider"
 )
 
 // budget holds a run to --max-cost and --max-tokens. A call in flight reserves an estimate, and

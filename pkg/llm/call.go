@@ -10,9 +10,10 @@ import (
 	"strings"
 	"time"
 
-	"braidrun/pkg/backoff"
 	"braidrun/pkg/event"
-	"braidrun/pkg/provider"
+	"braidrun/pkg/internal/backoff"
+	"braidrun/pkg/internal/limit"
+	"braidrun/pkg/llm/provider"
 )
 
 // Retry says how often a failed call is made again. Zero values are the defaults.
@@ -91,7 +92,7 @@ type textSink struct {
 }
 
 func (s *textSink) add(piece string) error {
-	if s.Len()+len(piece) > maxReply {
+	if s.Len()+len(piece) > limit.Text {
 		return tooLong()
 	}
 	if s.WriteString(piece); piece != "" && s.tell != nil {
@@ -171,9 +172,6 @@ func haltFor(m Model, f *failure) *Halt {
 	return &Halt{fmt.Sprintf("%s takes no more calls for %s (%v); resume after that", m.Provider.ID, f.wait.Round(time.Minute), f)}
 }
 
-// RateLimitOf starts the text of the Waiting event of a call that a rate limit holds back.
-const RateLimitOf = "the rate limit of "
-
 var errImpatient = errors.New("rate limited")
 
 // attempt waits for the budget and the pacer, sends once, and counts what that used.
@@ -187,7 +185,7 @@ func (c *Client) attempt(ctx, waiting context.Context, k call, place *ticket) (g
 	}
 	defer func() { c.budget.settle(held, got.Usage) }()
 	if pause := pace.pause(); pause > 0 {
-		k.listener.Emit(event.Event{Type: event.Waiting, Text: RateLimitOf + m.Provider.ID, DurationMS: pause.Milliseconds()})
+		k.listener.Emit(event.Event{Type: event.Waiting, Code: event.RateLimited, Text: "the rate limit of " + m.Provider.ID, DurationMS: pause.Milliseconds()})
 	}
 	admitted, err := pace.wait(waiting, place)
 	if err = cmp.Or(err, context.Cause(c.account(m).ctx)); err != nil {

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"braidrun/pkg/event"
-	"braidrun/pkg/provider"
+	"braidrun/pkg/llm/provider"
 )
 
 // IdleVar is the environment variable that sets how long a call may stay silent.

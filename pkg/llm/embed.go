@@ -8,7 +8,7 @@ import (
 
 	"github.com/openai/openai-go/v3"
 
-	"braidrun/pkg/provider"
+	"braidrun/pkg/llm/provider"
 )
 
 // embedBatch is the most texts in one request.

@@ -11,7 +11,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"braidrun/pkg/event"
-	"braidrun/pkg/provider"
+	"braidrun/pkg/llm/provider"
 )
 
 // The parameters that braidrun adds of its own accord, and so leaves out if a model refuses them.

@@ -5,7 +5,7 @@ import (
 	"os"
 	"testing"
 
-	"braidrun/pkg/jsoncheck"
+	"braidrun/pkg/internal/jsoncheck"
 )
 
 // TestLiveServer needs llama.cpp's server, which speaks both wires; docs/models.md says how to start it.

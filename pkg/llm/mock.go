@@ -12,8 +12,9 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"braidrun/pkg/jsoncheck"
-	"braidrun/pkg/jsontext"
+	"braidrun/pkg/internal/jsoncheck"
+	"braidrun/pkg/internal/jsontext"
+	"braidrun/pkg/internal/limit"
 )
 
 // Cue is what a mock answer is made from.
@@ -188,7 +189,7 @@ func sampleNumber(keys map[string]gjson.Result, whole bool, variant int) string 
 }
 
 func sampleText(keys map[string]gjson.Result, variant int) string {
-	least := min(int(keys["minLength"].Int()), maxReply)
+	least := min(int(keys["minLength"].Int()), limit.Text)
 	if pattern, err := syntax.Parse(keys["pattern"].Str, syntax.Perl); err == nil && keys["pattern"].Exists() {
 		if text := matching(pattern, 1); utf8.RuneCountInString(text) >= least {
 			return text

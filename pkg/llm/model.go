@@ -10,8 +10,8 @@ import (
 	"strconv"
 	"strings"
 
-	"braidrun/pkg/diag"
-	"braidrun/pkg/provider"
+	"braidrun/pkg/llm/provider"
+	"braidrun/pkg/workflow/diag"
 )
 
 // ModelVar is the environment variable that names the model for agents that name none.

@@ -16,8 +16,8 @@ import (
 	"github.com/openai/openai-go/v3/shared"
 	"github.com/tidwall/gjson"
 
-	"braidrun/pkg/jsontext"
-	"braidrun/pkg/provider"
+	"braidrun/pkg/internal/jsontext"
+	"braidrun/pkg/llm/provider"
 )
 
 // chatOptions are all the options that a service gets. The SDK's NewClient would add keys and

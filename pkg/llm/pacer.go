@@ -6,7 +6,7 @@ import (
 	"sync"
 	"time"
 
-	"braidrun/pkg/backoff"
+	"braidrun/pkg/internal/backoff"
 )
 
 // pacer spaces the calls to one provider. It is a token bucket that learns its size and rate from

@@ -5,11 +5,12 @@ import (
 	"fmt"
 	"maps"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
 	"unicode"
+
+	"braidrun/pkg/internal/textfile"
 
 	"gopkg.in/yaml.v3"
 )
@@ -39,20 +40,10 @@ func NewRecorder(file string, resumed bool, mask func(string) string) (*Recorder
 		}
 		r.earlier = old.entries
 	}
-	probe, err := r.scratch()
-	if err != nil {
-		return nil, err
+	if err := textfile.CheckWritable(file); err != nil {
+		return nil, fmt.Errorf("--record: %w", err)
 	}
-	_ = probe.Close() // it is empty
-	return r, os.Remove(probe.Name())
-}
-
-func (r *Recorder) scratch() (*os.File, error) {
-	f, err := os.CreateTemp(filepath.Dir(r.file), ".replies-*")
-	if err != nil {
-		return nil, fmt.Errorf("--record: cannot write %s: %w", r.file, err)
-	}
-	return f, nil
+	return r, nil
 }
 
 // Add notes the next reply under a key of the replies file.
@@ -100,18 +91,15 @@ func (r *Recorder) Save() error {
 	for _, key := range slices.SortedFunc(maps.Keys(entries), comparePaths) {
 		top.Content = append(top.Content, plain(key), entries[key])
 	}
-	f, err := r.scratch()
-	if err != nil {
-		return err
-	}
-	defer os.Remove(f.Name())
-	encoder := yaml.NewEncoder(f)
+	var text strings.Builder
+	encoder := yaml.NewEncoder(&text)
 	encoder.SetIndent(2)
-	if err = cmp.Or(encoder.Encode(top), encoder.Close(), f.Close()); err == nil {
-		err = os.Rename(f.Name(), r.file)
+	err := cmp.Or(encoder.Encode(top), encoder.Close())
+	if err == nil {
+		err = textfile.Write(r.file, text.String())
 	}
 	if err != nil {
-		return fmt.Errorf("--record: cannot write %s: %w", r.file, err)
+		return fmt.Errorf("--record: %w", err)
 	}
 	return nil
 }

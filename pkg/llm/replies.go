@@ -12,10 +12,10 @@ import (
 
 	"gopkg.in/yaml.v3"
 
-	"braidrun/pkg/diag"
 	"braidrun/pkg/event"
-	"braidrun/pkg/jsontext"
-	"braidrun/pkg/textfile"
+	"braidrun/pkg/internal/jsontext"
+	"braidrun/pkg/internal/textfile"
+	"braidrun/pkg/workflow/diag"
 )
 
 // The YAML tags of a scripted reply that is not text.

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"braidrun/pkg/jsoncheck"
+	"braidrun/pkg/internal/jsoncheck"
 )
 
 func loaded(t *testing.T, text string) (*Replies, error) {

@@ -6,7 +6,7 @@ import (
 	"encoding/json"
 
 	"braidrun/pkg/event"
-	"braidrun/pkg/provider"
+	"braidrun/pkg/llm/provider"
 )
 
 // Role says who a Message is from.

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"braidrun/pkg/internal/limit"
 )
 
 // Pool is what all the runs of a process share: connections, and one pacer for each provider's
@@ -44,10 +46,9 @@ func (p *Pool) Close() {
 	}
 }
 
-// maxReply is the limit on a reply's text, and maxStream on the stream that carries it.
+// limit.Text is the limit on a reply's text, and maxStream on the stream that carries it.
 const (
-	maxReply  = 64 << 20
-	maxStream = 4 * maxReply
+	maxStream = 4 * limit.Text
 )
 
 // exchange is the transport of one attempt. Both SDKs send through it, so that they share one
@@ -108,7 +109,9 @@ func (x *exchange) Read(p []byte) (int, error) {
 	return n, err
 }
 
-func tooLong() *failure { return &failure{text: "the reply is larger than the limit of 64 MiB"} }
+func tooLong() *failure {
+	return &failure{text: "the reply is larger than the limit of " + limit.TextInWords}
+}
 
 // Close reads what follows the stream's end marker, or the connection could not be used again.
 func (x *exchange) Close() error {

@@ -6,7 +6,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"braidrun/pkg/textfile"
+	"braidrun/pkg/internal/textfile"
 )
 
 // Bundle is every file that went into a workflow, so that it can be loaded again without them.

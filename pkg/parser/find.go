@@ -7,9 +7,9 @@ import (
 	"slices"
 	"strings"
 
-	"braidrun/pkg/diag"
-	"braidrun/pkg/textfile"
+	"braidrun/pkg/internal/textfile"
 	"braidrun/pkg/workflow"
+	"braidrun/pkg/workflow/diag"
 )
 
 // notFound is a child that no file is named after.

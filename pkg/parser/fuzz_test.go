@@ -4,9 +4,9 @@ import (
 	"strings"
 	"testing"
 
-	"braidrun/pkg/diag"
 	"braidrun/pkg/parser"
 	"braidrun/pkg/plan"
+	"braidrun/pkg/workflow/diag"
 )
 
 // FuzzParse checks that any text gives a plan or a fault, and that each fault is inside the file.

@@ -8,7 +8,7 @@ import (
 	"github.com/tidwall/gjson"
 	"gopkg.in/yaml.v3"
 
-	"braidrun/pkg/diag"
+	"braidrun/pkg/workflow/diag"
 )
 
 // jsonTree reads JSON into the nodes that YAML would give. yaml.v3 itself refuses some valid JSON,

@@ -5,8 +5,8 @@ import (
 	"strings"
 	"testing"
 
-	"braidrun/pkg/diag"
 	"braidrun/pkg/parser"
+	"braidrun/pkg/workflow/diag"
 )
 
 func TestLimits(t *testing.T) {

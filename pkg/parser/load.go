@@ -8,9 +8,9 @@ import (
 	"slices"
 	"strings"
 
-	"braidrun/pkg/diag"
-	"braidrun/pkg/textfile"
+	"braidrun/pkg/internal/textfile"
 	"braidrun/pkg/workflow"
+	"braidrun/pkg/workflow/diag"
 )
 
 // Loaded is a workflow with all that it names.

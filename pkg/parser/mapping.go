@@ -3,7 +3,7 @@ package parser
 import (
 	"gopkg.in/yaml.v3"
 
-	"braidrun/pkg/diag"
+	"braidrun/pkg/workflow/diag"
 )
 
 // member is one key of a mapping, with its value.

@@ -10,9 +10,9 @@ import (
 	"gopkg.in/yaml.v3"
 
 	"braidrun/pkg/condition"
-	"braidrun/pkg/diag"
-	"braidrun/pkg/jsontext"
+	"braidrun/pkg/internal/jsontext"
 	"braidrun/pkg/workflow"
+	"braidrun/pkg/workflow/diag"
 )
 
 // decodeScalar reads text by the type that the key has, however it was quoted.

@@ -8,8 +8,8 @@ import (
 
 	"gopkg.in/yaml.v3"
 
-	"braidrun/pkg/diag"
 	"braidrun/pkg/workflow"
+	"braidrun/pkg/workflow/diag"
 )
 
 func (d *decoder) decodeStruct(v reflect.Value, t *workflow.Type, n *yaml.Node) {

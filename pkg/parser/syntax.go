@@ -8,7 +8,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"braidrun/pkg/diag"
+	"braidrun/pkg/workflow/diag"
 )
 
 // searchLimit is the size of file, in bytes, up to which a syntax error's line is searched for.

@@ -9,8 +9,8 @@ import (
 
 	"gopkg.in/yaml.v3"
 
-	"braidrun/pkg/diag"
-	"braidrun/pkg/jsontext"
+	"braidrun/pkg/internal/jsontext"
+	"braidrun/pkg/workflow/diag"
 )
 
 // Tree returns the nodes of a YAML or DTO JSON text: the document's content, whose aliases are safe

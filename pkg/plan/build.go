@@ -3,9 +3,9 @@ package plan
 import (
 	"cmp"
 
-	"braidrun/pkg/binding"
-	"braidrun/pkg/diag"
+	"braidrun/pkg/steps/script/binding"
 	"braidrun/pkg/workflow"
+	"braidrun/pkg/workflow/diag"
 )
 
 // checks each look at a whole workflow once its graph is built. Each has a file of its own.

@@ -5,10 +5,10 @@ import (
 	"slices"
 	"strings"
 
-	"braidrun/pkg/diag"
-	"braidrun/pkg/jsoncheck"
-	"braidrun/pkg/provider"
+	"braidrun/pkg/internal/jsoncheck"
+	"braidrun/pkg/llm/provider"
 	"braidrun/pkg/workflow"
+	"braidrun/pkg/workflow/diag"
 )
 
 // checkAgents reports settings of agents that cannot work, and schemas that cannot check a reply.
@@ -79,7 +79,11 @@ func (b *builder) checkStray(rest workflow.Map[workflow.Data], hint string, keys
 }
 
 func (b *builder) checkSettings(s *workflow.Settings) {
-	workflow.Among(b.r, "a type of agent that braidrun runs", s.Type, []string{"universal_agent", "claude_code_agent", "codex_agent"})
+	var types []string
+	for _, t := range workflow.AgentTypes() {
+		types = append(types, string(t))
+	}
+	workflow.Among(b.r, "a type of agent that braidrun runs", s.Type, types)
 	workflow.Among(b.r, "a session_id_strategy", s.SessionStrategy, []string{"auto", "per_execution", "per_agent", "fixed"})
 	s.MaxIterations.CheckWhole(b.r, "max_iterations", 1, math.MaxInt32)
 	s.RetryMaxAttempts.CheckWhole(b.r, "retry_max_attempts", 1, math.MaxInt32)

@@ -5,8 +5,8 @@ import (
 	"strings"
 
 	"braidrun/pkg/condition"
-	"braidrun/pkg/diag"
 	"braidrun/pkg/workflow"
+	"braidrun/pkg/workflow/diag"
 )
 
 // checkConditions reports conditions that cannot be parsed, and comparisons that cannot mean what they seem to.

@@ -3,10 +3,10 @@ package plan
 import (
 	"slices"
 
-	"braidrun/pkg/diag"
-	"braidrun/pkg/jsontext"
-	"braidrun/pkg/template"
+	"braidrun/pkg/internal/jsontext"
 	"braidrun/pkg/workflow"
+	"braidrun/pkg/workflow/diag"
+	"braidrun/pkg/workflow/template"
 )
 
 // checkContracts holds a module to its own contract, and each call to its child's.

@@ -3,7 +3,7 @@ package plan
 import (
 	"cmp"
 
-	"braidrun/pkg/diag"
+	"braidrun/pkg/workflow/diag"
 )
 
 const defaultDepth = 8

@@ -4,20 +4,9 @@ import (
 	"slices"
 	"strings"
 
-	"braidrun/pkg/diag"
 	"braidrun/pkg/workflow"
+	"braidrun/pkg/workflow/diag"
 )
-
-// programOf returns the word that a type of external agent has in its keys, and "" for any other type.
-func programOf(agentType string) string {
-	switch agentType {
-	case "claude_code_agent":
-		return "claude"
-	case "codex_agent":
-		return "codex"
-	}
-	return ""
-}
 
 // setting returns the value that wins among an agent's overrides, its own keys and the agent that it starts from.
 func (b *builder) setting(a *workflow.Agent, get func(*workflow.Settings) string) string {
@@ -43,7 +32,7 @@ func restoreOf(s *workflow.Settings) string  { return s.RestoreSessionID.Source 
 // checkEffects reports the keys of an agent that its other keys leave without effect.
 func (b *builder) checkEffects(a *workflow.Agent) {
 	kind := b.setting(a, typeOf)
-	program := programOf(kind)
+	program := workflow.AgentType(kind).Program()
 	places := []*workflow.Place{&a.Place}
 	if o := a.Overrides; o != nil {
 		places = append(places, &o.Place)
@@ -70,8 +59,8 @@ func (b *builder) checkRest(rest workflow.Map[workflow.Data], program string) {
 		if key.Text == "subprocess_mode" && entry.Value.Text == "docker" {
 			b.r.Warnf(key.Pos, diag.NoEffect, "%q has no effect: commands run on this machine", key.Text).Fix("run braidrun itself in a container")
 		}
-		for _, kind := range [...]string{"claude_code_agent", "codex_agent"} {
-			if other := programOf(kind); other != program && strings.HasPrefix(key.Text, "external_agent_"+other+"_") {
+		for _, kind := range workflow.AgentTypes() {
+			if kind.External() && kind.Program() != program && strings.HasPrefix(key.Text, kind.SettingPrefix()) {
 				b.r.Warnf(key.Pos, diag.NoEffect, "%q has no effect without type: %s", key.Text, kind)
 			}
 		}
@@ -82,7 +71,7 @@ func (b *builder) checkRest(rest workflow.Map[workflow.Data], program string) {
 // checkRoles reports agents that a step uses in a way that their settings do not fit.
 func (b *builder) checkRoles(n *Node) {
 	for _, a := range n.Uses.Inline {
-		if kind := b.setting(a, typeOf); programOf(kind) != "" {
+		if kind := b.setting(a, typeOf); workflow.AgentType(kind).External() {
 			b.r.Errorf(a.Pos, diag.BadValue, "the orchestrator is a %s, which cannot be given the tools that delegate", kind).
 				Fix("use an agent with a model; the participants may be of any type")
 		}

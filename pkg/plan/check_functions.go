@@ -4,9 +4,9 @@ import (
 	"errors"
 	"strings"
 
-	"braidrun/pkg/diag"
-	"braidrun/pkg/function"
+	"braidrun/pkg/steps/function"
 	"braidrun/pkg/workflow"
+	"braidrun/pkg/workflow/diag"
 )
 
 // checkFunctions reports JavaScript that does not compile, at its line.

@@ -3,8 +3,8 @@ package plan
 import (
 	"slices"
 
-	"braidrun/pkg/diag"
 	"braidrun/pkg/workflow"
+	"braidrun/pkg/workflow/diag"
 )
 
 // checkNames reports agents, channels and a knowledge base that steps use and the file lacks.

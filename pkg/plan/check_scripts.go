@@ -4,10 +4,10 @@ import (
 	"maps"
 	"slices"
 
-	"braidrun/pkg/binding"
-	"braidrun/pkg/diag"
-	"braidrun/pkg/template"
+	"braidrun/pkg/steps/script/binding"
 	"braidrun/pkg/workflow"
+	"braidrun/pkg/workflow/diag"
+	"braidrun/pkg/workflow/template"
 )
 
 // checkScripts reports references that a script cannot take as data, and names in the environment
@@ -25,7 +25,7 @@ func checkScripts(b *builder) {
 			if script.Static() {
 				continue
 			}
-			if key := (workflow.Name{Text: script.Language + script.Source, Pos: script.Pos}); !checked[key] {
+			if key := (workflow.Name{Text: string(script.Language) + script.Source, Pos: script.Pos}); !checked[key] {
 				checked[key] = true
 				b.checkBinding(script)
 			}

@@ -5,10 +5,10 @@ import (
 	"strings"
 	"time"
 
-	"braidrun/pkg/diag"
-	"braidrun/pkg/schedule"
-	"braidrun/pkg/template"
 	"braidrun/pkg/workflow"
+	"braidrun/pkg/workflow/cron"
+	"braidrun/pkg/workflow/diag"
+	"braidrun/pkg/workflow/template"
 )
 
 // checkTriggers reports what would keep a trigger from firing, or would give its callers too much.
@@ -55,12 +55,12 @@ func (b *builder) checkCallerVariables(t *workflow.Trigger) {
 }
 
 func (b *builder) checkSchedule(t *workflow.Trigger) {
-	zone, err := schedule.Zone(t.Timezone.Text)
+	zone, err := cron.Zone(t.Timezone.Text)
 	if err != nil {
 		b.r.Errorf(t.Timezone.Pos, diag.BadValue, "%v", err).Fix("use an IANA name, such as Europe/Madrid, America/New_York or UTC")
 		zone = time.UTC
 	}
-	s, err := schedule.Parse(t.Cron.Text, zone)
+	s, err := cron.Parse(t.Cron.Text, zone)
 	if err != nil {
 		b.r.Errorf(t.Cron.Pos, diag.BadValue, "bad cron expression: %v", err).
 			Fix(`write minute, hour, day, month and weekday, such as "30 9 * * mon-fri"; or "@daily", or "@every 5m"`)

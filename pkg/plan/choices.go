@@ -3,8 +3,8 @@ package plan
 import (
 	"slices"
 
-	"braidrun/pkg/diag"
 	"braidrun/pkg/workflow"
+	"braidrun/pkg/workflow/diag"
 )
 
 // undo is one rollback action.

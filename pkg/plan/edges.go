@@ -3,8 +3,8 @@ package plan
 import (
 	"slices"
 
-	"braidrun/pkg/diag"
 	"braidrun/pkg/workflow"
+	"braidrun/pkg/workflow/diag"
 )
 
 // indexFrom is the size at which a scan for repeats gives way to a map.

@@ -4,10 +4,10 @@ import (
 	"maps"
 	"slices"
 
-	"braidrun/pkg/diag"
-	"braidrun/pkg/jsontext"
-	"braidrun/pkg/template"
+	"braidrun/pkg/internal/jsontext"
 	"braidrun/pkg/workflow"
+	"braidrun/pkg/workflow/diag"
+	"braidrun/pkg/workflow/template"
 )
 
 // origin says how a workflow knows a variable.

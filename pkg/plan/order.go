@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"braidrun/pkg/diag"
+	"braidrun/pkg/workflow/diag"
 )
 
 // Queue hands out nodes by priority, then file order. Rollbacks go before all.

@@ -8,8 +8,8 @@ package plan
 import (
 	"slices"
 
-	"braidrun/pkg/diag"
 	"braidrun/pkg/workflow"
+	"braidrun/pkg/workflow/diag"
 )
 
 // Plan is one list of steps: a workflow's, or a body nested in a step.

@@ -5,10 +5,10 @@ import (
 	"strings"
 
 	"braidrun/pkg/condition"
-	"braidrun/pkg/diag"
-	"braidrun/pkg/jsontext"
-	"braidrun/pkg/template"
+	"braidrun/pkg/internal/jsontext"
 	"braidrun/pkg/workflow"
+	"braidrun/pkg/workflow/diag"
+	"braidrun/pkg/workflow/template"
 )
 
 // site is one place where a step names a value.
@@ -125,6 +125,7 @@ func (s site) unknownVariable(text, name string, needed bool) {
 	r, pos := s.locate()
 	fault := r.Warnf(pos, diag.UnknownVariable, "nothing declares or sets the variable %q", name).
 		Fix("declare it under variables, or give it with --var %s=VALUE", name)
+	fault.Variable = name
 	s.suggest(fault, name, func() []string { return append(s.names.known(), s.n.Uses.Locals...) })
 	if step, ok := strings.CutPrefix(text, "steps."); ok && !needed {
 		fault.Fix("in a condition, a step's output is its name alone: %s", strings.Replace(step, ".output", "", 1))

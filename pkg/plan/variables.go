@@ -3,7 +3,7 @@ package plan
 import (
 	"slices"
 
-	"braidrun/pkg/diag"
+	"braidrun/pkg/workflow/diag"
 )
 
 // linkVariables ties each read to the last write before it in the plan's order. Every write keeps
@@ -45,6 +45,7 @@ func (b *builder) reportEarlyReads(p *Plan, writes map[string][]*Write) {
 				continue
 			}
 			fault := b.r.Warnf(read.Pos, diag.UnknownVariable, "the variable %q is not set yet when %q reads it", read.Name, n.Name)
+			fault.Variable = read.Name
 			if later := writes[read.Name]; len(later) > 0 {
 				fault.Fix("add %q, which sets it, to depends_on, or give it a start value under variables", later[0].Node.Name)
 			} else {

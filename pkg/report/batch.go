@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"braidrun/pkg/event"
-	"braidrun/pkg/terminal"
+	"braidrun/pkg/internal/wording"
 )
 
 // batch keeps the fold of a batch small, however many rows it has. A row that has ended stays only if
@@ -78,9 +78,9 @@ func rowsDone(c *event.Count) string {
 	if c == nil {
 		return ""
 	}
-	text := terminal.Plural(c.Done, "row")
+	text := wording.Plural(c.Done, "row")
 	if c.Total > c.Done {
-		text = fmt.Sprintf("%d of %s", c.Done, terminal.Plural(c.Total, "row"))
+		text = fmt.Sprintf("%d of %s", c.Done, wording.Plural(c.Total, "row"))
 	}
 	if c.Failed > 0 {
 		text += fmt.Sprintf(", %d failed", c.Failed)

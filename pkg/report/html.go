@@ -10,6 +10,8 @@ import (
 	"sync"
 
 	"braidrun/pkg/event"
+	"braidrun/pkg/internal/wording"
+	"braidrun/pkg/report/graph"
 	"braidrun/pkg/terminal"
 )
 
@@ -45,7 +47,7 @@ type page struct {
 	Mark, Elapsed string
 	Facts         []fact
 	Output, Error string
-	Graph         *drawing
+	Graph         *graph.Drawing
 	Rows          []*row
 	Hidden        int
 }
@@ -53,7 +55,7 @@ type page struct {
 // WriteHTML writes the run as one page that needs no other file.
 func (r *Run) WriteHTML(w io.Writer, frame Frame) error {
 	p := page{Frame: frame, Run: r, Style: template.CSS(pageStyle), Alone: frame == Frame{}, //nolint:gosec // our own file
-		Mark: mark(r.Status), Elapsed: terminal.Duration(r.elapsed), Facts: r.facts()}
+		Mark: mark(r.Status), Elapsed: wording.Duration(r.elapsed), Facts: r.facts()}
 	if end := r.State.Finished; end != nil {
 		p.Output, p.Error = clip(end.Output), clip(end.Error)
 	}
@@ -64,7 +66,7 @@ func (r *Run) WriteHTML(w io.Writer, frame Frame) error {
 	_, total := r.counts()
 	p.Rows, p.Hidden = (&rowMaker{Run: r}).rows(steps), total-len(steps)
 	if declared := r.State.Run.Steps; !r.State.Run.Batch && len(declared) > 0 && len(declared) <= len(p.Rows) {
-		p.Graph = layOut(declared, p.Rows)
+		p.Graph = graph.LayOut(declared, func(name string) event.Status { return r.State.Step(event.Child("", name)).Status })
 	}
 	buffered := bufio.NewWriter(w)
 	if err := pageTemplate().Execute(buffered, p); err != nil {
@@ -87,7 +89,7 @@ func (r *Run) facts() (facts []fact) {
 	} else {
 		add("started", stamp(r.Started))
 	}
-	add("time", terminal.Duration(r.elapsed))
+	add("time", wording.Duration(r.elapsed))
 	if r.State.Run.Batch {
 		add("rows", r.tally())
 	} else {

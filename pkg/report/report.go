@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"braidrun/pkg/event"
+	"braidrun/pkg/internal/wording"
 	"braidrun/pkg/store"
 	"braidrun/pkg/terminal"
 )
@@ -156,7 +157,7 @@ func keepLast[T any](list []T, item T, lost *int) []T {
 
 // entryOf describes an event that belongs in a step's story, other than its log and its end.
 func entryOf(e *event.Event) (entry, bool) {
-	took := terminal.Duration(time.Duration(e.DurationMS) * time.Millisecond)
+	took := wording.Duration(time.Duration(e.DurationMS) * time.Millisecond)
 	switch e.Type {
 	case event.StepStarted: // of a batch's row
 		var b strings.Builder

@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"braidrun/pkg/event"
+	"braidrun/pkg/internal/wording"
+	"braidrun/pkg/report/graph"
 	"braidrun/pkg/terminal"
 )
 
@@ -83,7 +85,7 @@ func (m *rowMaker) row(step *event.Step) *row {
 		Time: m.took(step), Tokens: tokens(step.Usage), Cost: cost(step.Usage), Note: terminal.Fit(remark(step), 200)}
 	r.Open = step.Status == event.Held || step.Status == event.Failed && m.State.Finished != nil &&
 		m.State.Finished.Cause != "" && event.Within(m.State.Finished.Cause, step.Path)
-	if d.ranIn > 0 && ran(step.Status) && m.elapsed > 0 {
+	if d.ranIn > 0 && graph.Ran(step.Status) && m.elapsed > 0 {
 		r.Left = fmt.Sprintf("%.2f", min(99.5, 100*d.start.Seconds()/m.elapsed.Seconds()))
 		r.Width = fmt.Sprintf("%.2f", 100*(d.end-d.start).Seconds()/m.elapsed.Seconds())
 	}
@@ -123,8 +125,8 @@ func (m *rowMaker) entries(step *event.Step, d *detail) []entry {
 
 // took returns how long a step ran, also if the latest attempt only reused it.
 func (r *Run) took(step *event.Step) string {
-	if d := r.detail(step.Path); d.ranIn > 0 && ran(step.Status) && step.Status != Interrupted && step.Status != event.Held {
-		return terminal.Duration(d.spent)
+	if d := r.detail(step.Path); d.ranIn > 0 && graph.Ran(step.Status) && step.Status != Interrupted && step.Status != event.Held {
+		return wording.Duration(d.spent)
 	}
 	return ""
 }

@@ -7,9 +7,9 @@ import (
 	"maps"
 	"slices"
 
-	"braidrun/pkg/diag"
 	"braidrun/pkg/event"
 	"braidrun/pkg/terminal"
+	"braidrun/pkg/workflow/diag"
 )
 
 // Step returns the step at a path, or the only one of that name, or an error that offers the nearest one.

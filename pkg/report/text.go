@@ -10,6 +10,7 @@ import (
 	"github.com/rivo/uniseg"
 
 	"braidrun/pkg/event"
+	"braidrun/pkg/internal/wording"
 	"braidrun/pkg/store"
 	"braidrun/pkg/terminal"
 )
@@ -94,7 +95,7 @@ func (r *Run) WriteText(w io.Writer) error {
 		listed = nestedShown // its rows give the same ones
 	}
 	for _, warning := range r.State.Warnings[:min(len(r.State.Warnings), listed)] {
-		p.line(terminal.Clean(terminal.Join(": ", "warning", warning.Path, warning.Text)))
+		p.line(terminal.Clean(wording.Join(": ", "warning", warning.Path, warning.Text)))
 	}
 	if more := len(r.State.Warnings) - listed; more > 0 {
 		p.line(fmt.Sprintf("and %d more warnings", more))
@@ -151,12 +152,12 @@ type Line struct {
 // LineOf puts a summary into words.
 func LineOf(s store.Summary) Line {
 	l := Line{Summary: s, Mark: mark(s.Status), When: s.Started.Local().Format(time.DateTime),
-		Time: terminal.Duration(time.Duration(s.DurationMS) * time.Millisecond), Cost: cost(s.Usage)}
+		Time: wording.Duration(time.Duration(s.DurationMS) * time.Millisecond), Cost: cost(s.Usage)}
 	if s.Err != nil {
 		l.Note = s.Err.Error()
 	} else if s.Paused != nil {
-		l.Note = terminal.Join(" at ", s.Paused.Reason, s.Paused.Step)
+		l.Note = wording.Join(" at ", s.Paused.Reason, s.Paused.Step)
 	}
-	l.Note = terminal.Join("; ", rowsDone(s.Progress), l.Note)
+	l.Note = wording.Join("; ", rowsDone(s.Progress), l.Note)
 	return l
 }

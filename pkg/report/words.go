@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"braidrun/pkg/event"
+	"braidrun/pkg/internal/wording"
 	"braidrun/pkg/store"
 	"braidrun/pkg/terminal"
 )
@@ -23,7 +24,7 @@ func mark(status event.Status) string {
 }
 
 // joined joins the parts that are not empty.
-func joined(parts ...string) string { return terminal.Join(" · ", parts...) }
+func joined(parts ...string) string { return wording.Join(" · ", parts...) }
 
 func tokens(u event.Usage) string {
 	if u == (event.Usage{}) {
@@ -36,7 +37,7 @@ func cost(u event.Usage) string {
 	if u == (event.Usage{}) {
 		return ""
 	}
-	return strings.TrimPrefix(terminal.Cost(u), "cost ")
+	return strings.TrimPrefix(u.CostText(), "cost ")
 }
 
 // clip keeps both ends of a long text, and says what it left out.

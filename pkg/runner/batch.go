@@ -12,8 +12,8 @@ import (
 
 	"braidrun/pkg/event"
 	"braidrun/pkg/executor"
-	"braidrun/pkg/terminal"
-	"braidrun/pkg/window"
+	"braidrun/pkg/internal/ordered"
+	"braidrun/pkg/internal/wording"
 )
 
 const (
@@ -196,7 +196,7 @@ var errEnough = errors.New("no more rows are wanted")
 
 // sweep takes the spool's rows through the window. An error is one that leaves rows unprinted.
 func (b *batch) sweep(ctx context.Context, stopReading context.CancelCauseFunc) error {
-	queue := &window.Queue{Dir: b.run.dir, Memory: waitingBytes, Emit: func(line string) error {
+	queue := &ordered.Queue{Dir: b.run.dir, Memory: waitingBytes, Emit: func(line string) error {
 		if line == "" || b.run.Printer.Line == nil {
 			return nil
 		}
@@ -215,7 +215,7 @@ func (b *batch) sweep(ctx context.Context, stopReading context.CancelCauseFunc) 
 		})
 	}
 	// The window outlasts ctx: a cancelled batch still prints every row.
-	err := window.Map(context.Background(), all, cmp.Or(b.run.Jobs, DefaultJobs), 0, func(_ context.Context, index int, row inputRow) (struct{}, error) {
+	err := ordered.Map(context.Background(), all, cmp.Or(b.run.Jobs, DefaultJobs), func(_ context.Context, index int, row inputRow) (struct{}, error) {
 		line, err := b.row(ctx, index, row)
 		if err == nil {
 			err = queue.Put(index, line)
@@ -309,21 +309,22 @@ func (b *batch) ending(ctx context.Context) event.Event {
 	cancelled := context.Cause(ctx)
 	switch halt := b.run.steps.Models.Halted(); {
 	case b.broken != nil:
-		end.Error = b.broken.Error()
+		end.Code, end.Error = event.WriteFailed, b.broken.Error()
 	case b.abandons():
 		end.Status, end.Error = event.Cancelled, ErrCancelled.Error()
 	case b.interrupt.Err() != nil && (t.unfinished > 0 || cut != nil):
 		end.Status, end.Error = event.Cancelled, context.Cause(b.interrupt).Error()
+		end.Code = event.CodeOf(context.Cause(b.interrupt))
 	case cut != nil:
 		end.Error = cut.Error()
 	case t.failed > 0 && (halt != nil || cancelled != nil):
-		end.Cause, end.Error = t.failure.row.Path, fmt.Sprintf("the batch stopped at a failure, with %s left", terminal.Plural(t.unfinished, "row"))
+		end.Cause, end.Error = t.failure.row.Path, fmt.Sprintf("the batch stopped at a failure, with %s left", wording.Plural(t.unfinished, "row"))
 	case t.pause.row != nil:
 		end.Status, end.Paused = event.Paused, t.pause.row.Paused
 	case t.unfinished > 0 && b.run.Sample > 0:
 		end.Status, end.Paused = event.Paused, &event.Pause{Reason: event.ForSample, Detail: t.sample.project(total, cmp.Or(b.run.Jobs, DefaultJobs), &b.pace)}
 	case t.failed > 0 || t.unfinished > 0:
-		end.Error = fmt.Sprintf("%d of %s failed", t.failed+t.unfinished, terminal.Plural(total, "row"))
+		end.Error = fmt.Sprintf("%d of %s failed", t.failed+t.unfinished, wording.Plural(total, "row"))
 		if t.failure.row != nil {
 			end.Cause = t.failure.row.Path
 		}

@@ -7,8 +7,7 @@ import (
 	"time"
 
 	"braidrun/pkg/event"
-	"braidrun/pkg/llm"
-	"braidrun/pkg/terminal"
+	"braidrun/pkg/internal/wording"
 )
 
 // However the input is edited, no two rows share an id, and a row runs again only if it is new.
@@ -55,17 +54,17 @@ func TestProjectionFollowsTheRateLimit(t *testing.T) {
 		rows.add(&event.Event{Status: event.Succeeded, DurationMS: 1000, Usage: usage})
 	}
 	call(-time.Minute)
-	if got := rows.project(600, 100, &limit); !strings.Contains(got, terminal.Duration(6*time.Second)+" at -j 100") {
+	if got := rows.project(600, 100, &limit); !strings.Contains(got, wording.Duration(6*time.Second)+" at -j 100") {
 		t.Errorf("with no limit: %s", got)
 	}
-	limit.apply(&event.Event{Type: event.Waiting, Time: start, Text: llm.RateLimitOf + "openai"})
+	limit.apply(&event.Event{Type: event.Waiting, Time: start, Code: event.RateLimited})
 	for range 10 {
 		call(-time.Millisecond)
 	}
 	for i := range 4 {
 		call(time.Duration(i+1) * 500 * time.Millisecond)
 	}
-	if got := rows.project(600, 100, &limit); !strings.Contains(got, terminal.Duration(5*time.Minute)+" at the rate limit") {
+	if got := rows.project(600, 100, &limit); !strings.Contains(got, wording.Duration(5*time.Minute)+" at the rate limit") {
 		t.Errorf("at two calls a second: %s", got)
 	}
 }

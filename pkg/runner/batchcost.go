@@ -3,12 +3,10 @@ package runner
 import (
 	"fmt"
 	"math"
-	"strings"
 	"time"
 
 	"braidrun/pkg/event"
-	"braidrun/pkg/llm"
-	"braidrun/pkg/terminal"
+	"braidrun/pkg/internal/wording"
 )
 
 // bill is what the calls behind a row's result used, over all attempts. A step that had succeeded
@@ -97,7 +95,7 @@ type pace struct {
 
 func (p *pace) apply(e *event.Event) {
 	switch {
-	case e.Type == event.Waiting && p.limited.IsZero() && strings.HasPrefix(e.Text, llm.RateLimitOf):
+	case e.Code == event.RateLimited && p.limited.IsZero():
 		p.limited = e.Time
 	case e.Type == event.ModelCall && !p.limited.IsZero():
 		began := e.Time.Add(-time.Duration(e.DurationMS) * time.Millisecond)
@@ -127,9 +125,9 @@ func (s *sample) project(total, jobs int, limit *pace) string {
 	all := event.Usage{Input: int64(float64(s.usage.Input) * times), Output: int64(float64(s.usage.Output) * times),
 		CostUSD: s.usage.CostUSD * times, Unpriced: s.usage.Unpriced}
 	free := s.time / time.Duration(s.rows) * time.Duration(waves)
-	took := fmt.Sprintf("%s at -j %d", terminal.Duration(free), jobs)
+	took := fmt.Sprintf("%s at -j %d", wording.Duration(free), jobs)
 	if paced := limit.timeFor(all); paced > free {
-		took = terminal.Duration(paced) + " at the rate limit that the sample met"
+		took = wording.Duration(paced) + " at the rate limit that the sample met"
 	}
-	return fmt.Sprintf("projected from %s, all %d take about %s", terminal.Plural(s.rows, "row"), total, terminal.Join(", ", took, terminal.Spend(all)))
+	return fmt.Sprintf("projected from %s, all %d take about %s", wording.Plural(s.rows, "row"), total, wording.Join(", ", took, all.Text()))
 }

@@ -5,14 +5,14 @@ import (
 	"encoding/binary"
 	"slices"
 
+	"braidrun/pkg/internal/ordered"
 	"braidrun/pkg/store"
-	"braidrun/pkg/window"
 )
 
 // rowIndex says where each row's events stand in the journal. It is a chain of links for each row,
 // on disk, and costs four bytes of memory a row. The methods that read take nil for an empty one.
 type rowIndex struct {
-	file   *window.Scratch
+	file   *ordered.Scratch
 	buffer *bufio.Writer
 	links  uint32
 	latest []uint32 // by row: the number of its last link, counted from 1
@@ -22,7 +22,7 @@ type rowIndex struct {
 const linkSize = 8 + 4 + 4
 
 func newRowIndex(dir string) (*rowIndex, error) {
-	file, err := window.NewScratch(dir)
+	file, err := ordered.NewScratch(dir)
 	if err != nil {
 		return nil, err
 	}

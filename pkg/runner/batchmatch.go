@@ -9,10 +9,10 @@ import (
 	"slices"
 	"time"
 
-	"braidrun/pkg/backoff"
+	"braidrun/pkg/batch/rows"
 	"braidrun/pkg/event"
-	"braidrun/pkg/rows"
-	"braidrun/pkg/terminal"
+	"braidrun/pkg/internal/backoff"
+	"braidrun/pkg/internal/wording"
 )
 
 // maxRows is what a path's number may reach.
@@ -86,7 +86,7 @@ func (b *batch) replaceRows(ctx context.Context) error {
 		return cannotKeep(err)
 	}
 	if whole && m.changed+len(m.gone) > 0 {
-		b.emit(event.Event{Type: event.Notice, Text: fmt.Sprintf("%s has changed: %s new or edited, %d gone", b.source.name, terminal.Plural(m.changed, "row"), len(m.gone))})
+		b.emit(event.Event{Type: event.Notice, Text: fmt.Sprintf("%s has changed: %s new or edited, %d gone", b.source.name, wording.Plural(m.changed, "row"), len(m.gone))})
 	}
 	for _, id := range m.gone {
 		if id < b.run.resumed.past.rows.len() {

@@ -10,7 +10,7 @@ import (
 
 	"braidrun/pkg/event"
 	"braidrun/pkg/executor"
-	"braidrun/pkg/jsontext"
+	"braidrun/pkg/internal/jsontext"
 )
 
 // rowKind is the Kind of the event that starts a row.

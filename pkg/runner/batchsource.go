@@ -12,11 +12,11 @@ import (
 	"slices"
 	"strings"
 
-	"braidrun/pkg/diag"
+	"braidrun/pkg/batch/rows"
 	"braidrun/pkg/plan"
-	"braidrun/pkg/rows"
-	"braidrun/pkg/template"
 	"braidrun/pkg/workflow"
+	"braidrun/pkg/workflow/diag"
+	"braidrun/pkg/workflow/template"
 )
 
 const listedFaults = 20

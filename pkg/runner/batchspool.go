@@ -13,10 +13,10 @@ import (
 	"path/filepath"
 	"sync"
 
+	"braidrun/pkg/batch/rows"
 	"braidrun/pkg/event"
-	"braidrun/pkg/rows"
-	"braidrun/pkg/secret"
-	"braidrun/pkg/terminal"
+	"braidrun/pkg/internal/secret"
+	"braidrun/pkg/internal/wording"
 )
 
 // spoolFile keeps a batch's input in its record, so that a resume needs neither stdin nor the file.
@@ -189,7 +189,7 @@ func (b *batch) countKept() error {
 		return err
 	}
 	return fmt.Errorf("the run stopped before %s was read to its end, so the record holds only its first %s; "+
-		"give the whole input again with `braidrun resume %s --each FILE` (- is stdin)", b.source.name, terminal.Plural(count, "row"), b.run.ID)
+		"give the whole input again with `braidrun resume %s --each FILE` (- is stdin)", b.source.name, wording.Plural(count, "row"), b.run.ID)
 }
 
 func (b *batch) takeIn(ctx context.Context, w *spoolWriter) error {

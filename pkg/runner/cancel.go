@@ -8,10 +8,10 @@ import (
 	"slices"
 	"time"
 
-	"braidrun/pkg/backoff"
 	"braidrun/pkg/event"
+	"braidrun/pkg/internal/backoff"
+	"braidrun/pkg/internal/secret"
 	"braidrun/pkg/plan"
-	"braidrun/pkg/secret"
 	"braidrun/pkg/store"
 	"braidrun/pkg/workflow"
 )

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"unicode"
 
-	"braidrun/pkg/textfile"
+	"braidrun/pkg/internal/textfile"
 )
 
 // readEnvFile adds a file's NAME=value lines to values. Its errors quote no value, which may be a secret.

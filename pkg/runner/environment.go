@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"braidrun/pkg/event"
-	"braidrun/pkg/provider"
-	"braidrun/pkg/secret"
+	"braidrun/pkg/internal/secret"
+	"braidrun/pkg/llm/provider"
 	"braidrun/pkg/steps"
 )
 

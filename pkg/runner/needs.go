@@ -5,13 +5,12 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
 
-	"braidrun/pkg/diag"
 	"braidrun/pkg/event"
 	"braidrun/pkg/plan"
 	"braidrun/pkg/workflow"
+	"braidrun/pkg/workflow/diag"
 )
 
 // Invalid refuses a workflow for its faults.
@@ -22,12 +21,8 @@ func (e *Invalid) Error() string { return "the workflow is not valid" }
 // FaultsGiven returns the workflow's faults, less the warnings about variables that are given.
 func (w *Workflow) FaultsGiven(given map[string]string) diag.List {
 	return slices.DeleteFunc(slices.Clone(w.Faults), func(d *diag.Diagnostic) bool {
-		for name := range given {
-			if d.Code == diag.UnknownVariable && strings.Contains(d.Message, "variable "+strconv.Quote(name)) {
-				return true
-			}
-		}
-		return false
+		_, isGiven := given[d.Variable]
+		return isGiven && d.Variable != ""
 	})
 }
 

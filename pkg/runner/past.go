@@ -7,12 +7,12 @@ import (
 	"slices"
 	"strings"
 
-	"braidrun/pkg/diag"
 	"braidrun/pkg/event"
 	"braidrun/pkg/executor"
 	"braidrun/pkg/plan"
 	"braidrun/pkg/store"
 	"braidrun/pkg/workflow"
+	"braidrun/pkg/workflow/diag"
 )
 
 // past is what one reading of a journal tells of a run's earlier attempts. It holds places and not
@@ -56,7 +56,7 @@ func readPast(record *store.Run, from []string) (*past, error) {
 				return p.keep(e, span)
 			}
 		case event.Warning:
-			if e.Name == store.Lost {
+			if e.Code == event.ValueLost {
 				p.lost = append(p.lost, e.Text)
 			}
 		case event.StepStarted, event.StepFinished, event.Unhandled, event.CallFinished, event.ApprovalAsked, event.ApprovalDecided, event.Forget:

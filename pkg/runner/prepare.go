@@ -4,12 +4,12 @@ import (
 	"cmp"
 	"errors"
 
-	"braidrun/pkg/agent/tools"
 	"braidrun/pkg/event"
 	"braidrun/pkg/executor"
+	"braidrun/pkg/internal/proc"
 	"braidrun/pkg/llm"
-	"braidrun/pkg/proc"
 	"braidrun/pkg/steps"
+	"braidrun/pkg/steps/agent/tools"
 	"braidrun/pkg/store"
 )
 

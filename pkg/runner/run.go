@@ -108,6 +108,7 @@ func ending(o *executor.Outcome) event.Event {
 		end.Paused = pause
 	} else if o.Err != nil {
 		end.Error = o.Err.Error()
+		end.Code = event.CodeOf(o.Err)
 	}
 	return end
 }
@@ -127,6 +128,9 @@ func (run *Run) tidy(end *event.Event) {
 		run.warn(run.record.LogCut())
 	}
 	err := run.executor.Events.Err()
+	if err != nil {
+		end.Code = event.WriteFailed
+	}
 	if recorder := run.steps.Recorder; recorder != nil {
 		err = errors.Join(err, recorder.Save())
 	}

@@ -12,12 +12,12 @@ import (
 	"path/filepath"
 	"sync"
 
-	"braidrun/pkg/diag"
 	"braidrun/pkg/executor"
+	"braidrun/pkg/internal/proc"
 	"braidrun/pkg/llm"
 	"braidrun/pkg/parser"
 	"braidrun/pkg/plan"
-	"braidrun/pkg/proc"
+	"braidrun/pkg/workflow/diag"
 )
 
 // DefaultJobs is how many processes and calls run at once unless -j says otherwise.

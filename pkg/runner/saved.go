@@ -10,11 +10,11 @@ import (
 	"time"
 
 	"braidrun/pkg/event"
-	"braidrun/pkg/jsontext"
+	"braidrun/pkg/internal/jsontext"
+	"braidrun/pkg/internal/textfile"
 	"braidrun/pkg/parser"
 	"braidrun/pkg/plan"
 	"braidrun/pkg/store"
-	"braidrun/pkg/textfile"
 )
 
 // saved is the Text of a store.Settings event. The event's Vars are the variables given, and its

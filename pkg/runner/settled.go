@@ -5,7 +5,7 @@ import (
 
 	"braidrun/pkg/event"
 	"braidrun/pkg/plan"
-	"braidrun/pkg/template"
+	"braidrun/pkg/workflow/template"
 )
 
 // settled is the steps that a run is sure not to start again. What only they need, such as a model's

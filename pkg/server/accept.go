@@ -8,12 +8,13 @@ import (
 	"time"
 
 	"braidrun/pkg/event"
+	"braidrun/pkg/internal/wording"
 	"braidrun/pkg/store"
 	"braidrun/pkg/terminal"
 )
 
 // errShutDown ends a run that outlasts the drain.
-var errShutDown = errors.New("the server was stopped")
+var errShutDown = &event.CodedError{Code: event.ServerStopped, Text: "the server was stopped"}
 
 // order asks for a run from a trigger.
 type order struct {
@@ -149,10 +150,10 @@ func (s *Server) execute(j *job) {
 	}
 	detail := end.Error
 	if end.Paused != nil {
-		detail = terminal.Join(" at ", "for "+end.Paused.Reason, end.Paused.Step)
+		detail = wording.Join(" at ", "for "+end.Paused.Reason, end.Paused.Step)
 	}
-	s.Log("%s", terminal.Clean(terminal.Join(" · ", terminal.Mark(end.Status)+" "+j.state.Run.Workflow+"/"+j.state.Run.Trigger+" "+string(end.Status),
-		"run "+j.run.ID, terminal.Duration(time.Duration(end.DurationMS)*time.Millisecond), terminal.Spend(j.state.Usage), terminal.Fit(detail, 300))))
+	s.Log("%s", terminal.Clean(wording.Join(" · ", terminal.Mark(end.Status)+" "+j.state.Run.Workflow+"/"+j.state.Run.Trigger+" "+string(end.Status),
+		"run "+j.run.ID, wording.Duration(time.Duration(end.DurationMS)*time.Millisecond), j.state.Usage.Text(), terminal.Fit(detail, 300))))
 }
 
 // await reports whether a job ended before the context did.

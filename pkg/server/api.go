@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"braidrun/pkg/event"
-	"braidrun/pkg/jsontext"
+	"braidrun/pkg/internal/jsontext"
 )
 
 // receipt answers a request whose run goes on without it.

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"braidrun/pkg/jsontext"
+	"braidrun/pkg/internal/jsontext"
 )
 
 const execute = "POST /api/workflows/flow/execute"

@@ -13,10 +13,10 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"braidrun/pkg/diag"
-	"braidrun/pkg/jsontext"
-	"braidrun/pkg/textfile"
+	"braidrun/pkg/internal/jsontext"
+	"braidrun/pkg/internal/textfile"
 	"braidrun/pkg/workflow"
+	"braidrun/pkg/workflow/diag"
 )
 
 // readingLimit bounds all the bodies that are arriving, in bytes: a webhook's is read before anyone

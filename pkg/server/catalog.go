@@ -11,10 +11,10 @@ import (
 	"strings"
 	"sync/atomic"
 
+	"braidrun/pkg/internal/textfile"
 	"braidrun/pkg/parser"
 	"braidrun/pkg/runner"
 	"braidrun/pkg/terminal"
-	"braidrun/pkg/textfile"
 )
 
 // catalog holds the last good version of each workflow. Only one goroutine may reload it.

@@ -9,8 +9,8 @@ import (
 
 	"braidrun/pkg/event"
 	"braidrun/pkg/plan"
-	"braidrun/pkg/template"
 	"braidrun/pkg/workflow"
+	"braidrun/pkg/workflow/template"
 )
 
 // conversationParameter names a conversation in a URL. To know its id is what gives access to it.

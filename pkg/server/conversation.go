@@ -5,7 +5,7 @@ import (
 	"net/http"
 
 	"braidrun/pkg/event"
-	"braidrun/pkg/jsontext"
+	"braidrun/pkg/internal/jsontext"
 )
 
 // historyLimit bounds a conversation, in bytes. Nothing is dropped from one: past this, it is over.

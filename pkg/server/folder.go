@@ -13,9 +13,9 @@ import (
 
 	"github.com/gofrs/flock"
 
-	"braidrun/pkg/jsontext"
+	"braidrun/pkg/internal/jsontext"
+	"braidrun/pkg/internal/textfile"
 	"braidrun/pkg/store"
-	"braidrun/pkg/textfile"
 )
 
 // folder is the server's part of the state folder.

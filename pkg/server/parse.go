@@ -5,12 +5,12 @@ import (
 	"net/http"
 	"strings"
 
-	"braidrun/pkg/diag"
 	"braidrun/pkg/format"
+	"braidrun/pkg/internal/textfile"
 	"braidrun/pkg/parser"
 	"braidrun/pkg/runner"
 	"braidrun/pkg/terminal"
-	"braidrun/pkg/textfile"
+	"braidrun/pkg/workflow/diag"
 )
 
 // parsed is the answer of /api/workflows/parse. DTO and YAML are null for a text that `export` refuses.

@@ -59,7 +59,7 @@ func (s *Server) recoverRun(id string) error {
 	if err != nil {
 		return err
 	}
-	if end := last.Finished; end != nil && (end.Status != event.Cancelled || end.Error != errShutDown.Error()) {
+	if end := last.Finished; end != nil && end.Code != event.ServerStopped {
 		s.folder.unmark(id)
 		return nil
 	}

@@ -10,7 +10,7 @@ import (
 	"slices"
 	"strings"
 
-	"braidrun/pkg/jsontext"
+	"braidrun/pkg/internal/jsontext"
 )
 
 func (s *Server) handler() http.Handler {

@@ -6,7 +6,7 @@ import (
 	"sync"
 	"time"
 
-	"braidrun/pkg/jsontext"
+	"braidrun/pkg/internal/jsontext"
 )
 
 const (

@@ -10,12 +10,12 @@ import (
 	"strings"
 	"time"
 
-	"braidrun/pkg/diag"
 	"braidrun/pkg/plan"
 	"braidrun/pkg/runner"
-	"braidrun/pkg/schedule"
-	"braidrun/pkg/template"
 	"braidrun/pkg/workflow"
+	"braidrun/pkg/workflow/cron"
+	"braidrun/pkg/workflow/diag"
+	"braidrun/pkg/workflow/template"
 )
 
 // flow is one version of a workflow.
@@ -33,7 +33,7 @@ type trigger struct {
 	required []string // the inputs that have no value unless the caller gives one
 
 	secret   string // of a webhook
-	schedule *schedule.Schedule
+	schedule *cron.Schedule
 	zone     *time.Location
 	due      time.Time // when to look at the schedule again; only fireSchedules uses it
 }
@@ -85,8 +85,8 @@ func (t *trigger) prepare(r *runner.Runner, getenv func(string) string) (err err
 	}
 	switch t.Type {
 	case "schedule":
-		if t.zone, err = schedule.Zone(t.Timezone.Text); err == nil {
-			t.schedule, err = schedule.Parse(t.Cron.Text, t.zone)
+		if t.zone, err = cron.Zone(t.Timezone.Text); err == nil {
+			t.schedule, err = cron.Parse(t.Cron.Text, t.zone)
 		}
 	case "webhook":
 		t.secret, err = t.Secret.Expand(func(ref *template.Ref) (string, error) {

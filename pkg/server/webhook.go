@@ -10,7 +10,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"braidrun/pkg/jsontext"
+	"braidrun/pkg/internal/jsontext"
 	"braidrun/pkg/workflow"
 )
 

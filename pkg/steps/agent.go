@@ -5,10 +5,10 @@ import (
 	"slices"
 	"strings"
 
-	"braidrun/pkg/agent"
 	"braidrun/pkg/executor"
-	"braidrun/pkg/template"
+	"braidrun/pkg/steps/agent"
 	"braidrun/pkg/workflow"
+	"braidrun/pkg/workflow/template"
 )
 
 // runAgent sends the step's input to its agent. The output is the last reply.

@@ -10,11 +10,11 @@ import (
 	"sync/atomic"
 	"time"
 
-	"braidrun/pkg/agent"
-	"braidrun/pkg/agent/tools"
 	"braidrun/pkg/event"
 	"braidrun/pkg/executor"
-	"braidrun/pkg/window"
+	"braidrun/pkg/internal/ordered"
+	"braidrun/pkg/steps/agent"
+	"braidrun/pkg/steps/agent/tools"
 	"braidrun/pkg/workflow"
 )
 
@@ -152,7 +152,7 @@ func (t *team) delegate(ctx context.Context, all []delegation) (answers []string
 	}
 	// A pause leaves the other workers to finish the calls that are being paid for.
 	pauses := make([]error, len(all))
-	err = window.Map(ctx, slices.Values(all), workersAtOnce, 0, func(ctx context.Context, i int, d delegation) (string, error) {
+	err = ordered.Map(ctx, slices.Values(all), workersAtOnce, func(ctx context.Context, i int, d delegation) (string, error) {
 		answer, err := t.steps.takeTurn(ctx, t.scope, turns[i], agent.Question{Prompt: d.Task, Spend: t.spend})
 		if _, paused := errors.AsType[*event.Pause](err); paused {
 			pauses[i], err = err, nil

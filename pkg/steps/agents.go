@@ -11,14 +11,13 @@ import (
 	"strings"
 	"sync"
 
-	"braidrun/pkg/agent"
-	"braidrun/pkg/agent/tools"
 	"braidrun/pkg/event"
 	"braidrun/pkg/executor"
 	"braidrun/pkg/llm"
 	"braidrun/pkg/plan"
-	"braidrun/pkg/template"
+	"braidrun/pkg/steps/agent"
 	"braidrun/pkg/workflow"
+	"braidrun/pkg/workflow/template"
 )
 
 // inlineName is what messages call an agent that a step defines itself.
@@ -51,7 +50,7 @@ func (st *Steps) askAgent(ctx context.Context, s *executor.Scope, name string, d
 	if err != nil {
 		return "", err
 	}
-	if tools.Provider(definition.Type.Text) != "" { // another program, which need not report its tool calls
+	if definition.AgentType().External() { // another program, which need not report its tool calls
 		s.Observe()
 	}
 	if bases := basesOf(s); bases.serve(definition) {

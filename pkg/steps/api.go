@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"braidrun/pkg/executor"
-	"braidrun/pkg/fetch"
+	"braidrun/pkg/steps/fetch"
 	"braidrun/pkg/workflow"
 )
 

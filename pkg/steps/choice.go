@@ -10,9 +10,9 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"braidrun/pkg/agent"
 	"braidrun/pkg/executor"
-	"braidrun/pkg/jsontext"
+	"braidrun/pkg/internal/jsontext"
+	"braidrun/pkg/steps/agent"
 )
 
 // choice has a model pick one of some names.

@@ -4,8 +4,8 @@ import (
 	"context"
 	"errors"
 
-	"braidrun/pkg/agent"
 	"braidrun/pkg/executor"
+	"braidrun/pkg/steps/agent"
 )
 
 // runClassifier gives the category alone. The default stands in for an answer that names none,

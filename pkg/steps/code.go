@@ -11,12 +11,12 @@ import (
 	"sync"
 
 	"braidrun/pkg/executor"
-	"braidrun/pkg/jsontext"
+	"braidrun/pkg/internal/jsontext"
+	"braidrun/pkg/internal/proc"
 	"braidrun/pkg/plan"
-	"braidrun/pkg/proc"
-	"braidrun/pkg/script"
-	"braidrun/pkg/template"
+	"braidrun/pkg/steps/script"
 	"braidrun/pkg/workflow"
+	"braidrun/pkg/workflow/template"
 )
 
 // scripts is what the code steps of a run share.
@@ -36,7 +36,7 @@ func (st *Steps) checkCode(n *plan.Node) error {
 	code := n.Step.Code
 	_, inStep := n.Step.Env.Get("PATH")
 	_, inCode := code.Env.Get("PATH")
-	if inStep || inCode || code.Language == "typescript" && !code.WorkingDirectory.Static() {
+	if inStep || inCode || code.Language == workflow.TypeScript && !code.WorkingDirectory.Static() {
 		return nil
 	}
 	return st.scriptHost().Check(code.Language, st.absolute(code.WorkingDirectory.Source))

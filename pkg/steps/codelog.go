@@ -8,7 +8,7 @@ import (
 	"unicode"
 
 	"braidrun/pkg/executor"
-	"braidrun/pkg/secret"
+	"braidrun/pkg/internal/secret"
 )
 
 const (

@@ -9,11 +9,11 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"braidrun/pkg/agent"
 	"braidrun/pkg/condition"
 	"braidrun/pkg/executor"
-	"braidrun/pkg/jsoncheck"
-	"braidrun/pkg/jsontext"
+	"braidrun/pkg/internal/jsoncheck"
+	"braidrun/pkg/internal/jsontext"
+	"braidrun/pkg/steps/agent"
 	"braidrun/pkg/workflow"
 )
 

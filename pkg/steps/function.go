@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"braidrun/pkg/executor"
-	"braidrun/pkg/function"
+	"braidrun/pkg/steps/function"
 )
 
 func (st *Steps) runFunction(ctx context.Context, s *executor.Scope) (string, error) {

@@ -9,10 +9,10 @@ import (
 	"slices"
 	"strings"
 
-	"braidrun/pkg/agent"
 	"braidrun/pkg/event"
 	"braidrun/pkg/executor"
 	"braidrun/pkg/llm"
+	"braidrun/pkg/steps/agent"
 	"braidrun/pkg/workflow"
 )
 

@@ -5,9 +5,9 @@ import (
 	"slices"
 	"strconv"
 
-	"braidrun/pkg/agent"
 	"braidrun/pkg/executor"
 	"braidrun/pkg/llm"
+	"braidrun/pkg/steps/agent"
 	"braidrun/pkg/workflow"
 )
 

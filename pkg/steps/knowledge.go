@@ -5,11 +5,11 @@ import (
 	"errors"
 	"strings"
 
-	"braidrun/pkg/agent"
-	"braidrun/pkg/agent/tools"
 	"braidrun/pkg/executor"
-	"braidrun/pkg/jsontext"
-	"braidrun/pkg/knowledge"
+	"braidrun/pkg/internal/jsontext"
+	"braidrun/pkg/steps/agent"
+	"braidrun/pkg/steps/agent/tools"
+	"braidrun/pkg/steps/knowledge"
 	"braidrun/pkg/workflow"
 )
 

@@ -11,12 +11,12 @@ import (
 	"sync"
 	"unicode/utf8"
 
-	"braidrun/pkg/agent"
 	"braidrun/pkg/executor"
-	"braidrun/pkg/knowledge"
 	"braidrun/pkg/llm"
+	"braidrun/pkg/llm/provider"
 	"braidrun/pkg/plan"
-	"braidrun/pkg/provider"
+	"braidrun/pkg/steps/agent"
+	"braidrun/pkg/steps/knowledge"
 	"braidrun/pkg/workflow"
 )
 

@@ -8,7 +8,8 @@ import (
 	"strconv"
 
 	"braidrun/pkg/executor"
-	"braidrun/pkg/jsontext"
+	"braidrun/pkg/internal/jsontext"
+	"braidrun/pkg/internal/limit"
 	"braidrun/pkg/workflow"
 )
 
@@ -94,7 +95,7 @@ func runWhile(ctx context.Context, s *executor.Scope, loop *workflow.Loop) (resu
 		if err != nil {
 			return nil, fmt.Errorf("round %d: %w", i, err)
 		}
-		if size += len(result); size > executor.OutputLimit {
+		if size += len(result); size > limit.Text {
 			return nil, executor.ErrOutputLimit
 		}
 		results = append(results, result)

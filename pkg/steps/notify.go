@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"braidrun/pkg/executor"
-	"braidrun/pkg/jsontext"
+	"braidrun/pkg/internal/jsontext"
 	"braidrun/pkg/workflow"
 )
 

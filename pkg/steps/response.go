@@ -9,7 +9,7 @@ import (
 
 	"braidrun/pkg/event"
 	"braidrun/pkg/executor"
-	"braidrun/pkg/fetch"
+	"braidrun/pkg/steps/fetch"
 	"braidrun/pkg/workflow"
 )
 

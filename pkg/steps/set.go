@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"braidrun/pkg/executor"
-	"braidrun/pkg/jsontext"
+	"braidrun/pkg/internal/jsontext"
 	"braidrun/pkg/workflow"
 )
 

@@ -10,13 +10,13 @@ import (
 	"slices"
 	"sync"
 
-	"braidrun/pkg/agent"
-	"braidrun/pkg/agent/tools"
 	"braidrun/pkg/executor"
+	"braidrun/pkg/internal/proc"
+	"braidrun/pkg/internal/secret"
 	"braidrun/pkg/llm"
 	"braidrun/pkg/plan"
-	"braidrun/pkg/proc"
-	"braidrun/pkg/secret"
+	"braidrun/pkg/steps/agent"
+	"braidrun/pkg/steps/agent/tools"
 	"braidrun/pkg/workflow"
 )
 

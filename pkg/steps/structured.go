@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"braidrun/pkg/executor"
-	"braidrun/pkg/jsoncheck"
+	"braidrun/pkg/internal/jsoncheck"
 	"braidrun/pkg/workflow"
 )
 

@@ -9,7 +9,7 @@ import (
 
 	"braidrun/pkg/event"
 	"braidrun/pkg/executor"
-	"braidrun/pkg/jsontext"
+	"braidrun/pkg/internal/jsontext"
 	"braidrun/pkg/workflow"
 )
 

@@ -11,10 +11,10 @@ import (
 	"unicode/utf8"
 
 	"braidrun/pkg/executor"
+	"braidrun/pkg/internal/textfile"
 	"braidrun/pkg/plan"
-	"braidrun/pkg/template"
-	"braidrun/pkg/textfile"
 	"braidrun/pkg/workflow"
+	"braidrun/pkg/workflow/template"
 )
 
 // StartVariables returns a workflow's declared values under those that a caller gives, with file

@@ -4,8 +4,8 @@ import (
 	"context"
 	"fmt"
 
-	"braidrun/pkg/backoff"
 	"braidrun/pkg/executor"
+	"braidrun/pkg/internal/backoff"
 	"braidrun/pkg/workflow"
 )
 

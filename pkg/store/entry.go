@@ -8,7 +8,7 @@ import (
 	"unicode/utf8"
 
 	"braidrun/pkg/event"
-	"braidrun/pkg/secret"
+	"braidrun/pkg/internal/secret"
 )
 
 // Version is the version of the record format that this release writes, and the newest that it reads.

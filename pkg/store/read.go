@@ -13,9 +13,6 @@ import (
 	"braidrun/pkg/event"
 )
 
-// Lost is the Name of a warning that stands for an event whose large value is lost.
-const Lost = "lost"
-
 // Read hands the recorded events to sink in order, one at a time, still masked. The run may be live.
 //
 // An event whose large value is lost arrives as a warning instead, so a resume does its work again.
@@ -36,7 +33,7 @@ func (r Record) Index(visit func(*event.Event, Span) error) error {
 	_, err = r.scan(file, nil, func(line entry, number int) error {
 		switch err := r.unpack(line); {
 		case errors.Is(err, errLost):
-			return visit(&event.Event{Seq: line.Seq, Time: line.Time, Type: event.Warning, Name: Lost, Path: line.Path,
+			return visit(&event.Event{Seq: line.Seq, Time: line.Time, Type: event.Warning, Code: event.ValueLost, Path: line.Path,
 				Text: fmt.Sprintf("line %d of the record is left out: %v", number, err)}, line.span)
 		case err != nil:
 			return r.damaged(number, err)
@@ -56,6 +53,7 @@ func (r *Run) EventAt(span Span) (*event.Event, error) {
 	if err := json.Unmarshal(text, &line); err != nil {
 		return nil, err
 	}
+	addCode(line.Event)
 	return line.Event, r.unpack(line)
 }
 
@@ -90,6 +88,7 @@ func (r Record) scan(file *os.File, wanted func([]byte) bool, visit func(entry, 
 		case !complete(line.Event):
 			return 0, r.damaged(number, errors.New("it is not a whole event"))
 		default:
+			addCode(line.Event)
 			if err := visit(line, number); err != nil {
 				return 0, err
 			}

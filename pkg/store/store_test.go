@@ -13,7 +13,7 @@ import (
 	"time"
 
 	"braidrun/pkg/event"
-	"braidrun/pkg/secret"
+	"braidrun/pkg/internal/secret"
 )
 
 func must[T any](value T, err error) T {

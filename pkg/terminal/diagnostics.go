@@ -8,7 +8,9 @@ import (
 	"strconv"
 	"strings"
 
-	"braidrun/pkg/diag"
+	"github.com/fatih/color"
+
+	"braidrun/pkg/workflow/diag"
 )
 
 // Formats lists what Diagnostics can write.
@@ -66,27 +68,27 @@ func span(pos diag.Pos, line []rune) (start, end int) {
 	return start, min(start+int(pos.Len), len(line))
 }
 
-func describe(d *diag.Diagnostic, line []rune, p palette, columns int) string {
-	tone := red
+func describe(d *diag.Diagnostic, line []rune, p painter, columns int) string {
+	tone := color.FgRed
 	if d.Severity == diag.Warning {
-		tone = yellow
+		tone = color.FgYellow
 	}
 	place := Clean(d.Source.Name)
 	if d.Pos.Line > 0 {
 		place += fmt.Sprintf(":%d:%d", d.Pos.Line, d.Pos.Col)
 	}
-	text := defuse(fmt.Sprintf("%s: %s: %s %s\n", p.paint(bold, place), p.paint(tone, string(d.Severity)),
-		Clean(d.Message), p.paint(faint, "["+string(d.Code)+"]")))
+	text := defuse(fmt.Sprintf("%s: %s: %s %s\n", p.paint(color.Bold, place), p.paint(tone, string(d.Severity)),
+		Clean(d.Message), p.paint(color.Faint, "["+string(d.Code)+"]")))
 	number := " " + strconv.Itoa(int(d.Pos.Line))
 	margin := strings.Repeat(" ", len(number))
 	if len(line) > 0 {
 		shown, indent, marked := excerpt(d.Pos, line, max(columns-len(number)-4, 20))
-		text += p.paint(faint, number+" | ") + shown + "\n" + p.paint(faint, margin+" | ") +
+		text += p.paint(color.Faint, number+" | ") + shown + "\n" + p.paint(color.Faint, margin+" | ") +
 			strings.Repeat(" ", indent) + p.paint(tone, "^"+strings.Repeat("~", marked-1)) + "\n"
 	}
 	if d.Hint != "" {
 		hint := strings.ReplaceAll(CleanLines(d.Hint), "\n", "\n"+margin+"       ")
-		text += margin + " " + p.paint(cyan, "hint:") + " " + hint + "\n"
+		text += margin + " " + p.paint(color.FgCyan, "hint:") + " " + hint + "\n"
 	}
 	return text
 }

@@ -7,7 +7,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"braidrun/pkg/diag"
+	"braidrun/pkg/workflow/diag"
 )
 
 func fault(name, line string, col, length int32) diag.List {

@@ -7,8 +7,9 @@ import (
 	"slices"
 	"strings"
 
-	"braidrun/pkg/diag"
 	"braidrun/pkg/event"
+	"braidrun/pkg/internal/wording"
+	"braidrun/pkg/workflow/diag"
 )
 
 const (
@@ -40,7 +41,7 @@ func annotation(f Finding, title string, getenv func(string) string) string {
 	if f.Column > 0 {
 		place += fmt.Sprintf(",col=%d,endColumn=%d", f.Column, f.EndColumn)
 	}
-	return fmt.Sprintf("::%s %s,title=%s::%s\n", f.Severity, place, property(title), data(Join("\n", f.Message, f.Hint)))
+	return fmt.Sprintf("::%s %s,title=%s::%s\n", f.Severity, place, property(title), data(wording.Join("\n", f.Message, f.Hint)))
 }
 
 // reportToActions marks the failed steps in the file and adds the run to the job's summary.
@@ -98,10 +99,10 @@ func (v *View) jobSummary() string {
 	for _, step := range steps[:min(len(steps), maxTableRows)] {
 		sign, _ := mark(step.Status)
 		fmt.Fprintf(&b, "| %s | %s %s | %s | %s | %s |\n", markdown(step.Path), sign, step.Status, took(step),
-			markdown(Spend(step.Usage)), markdown(remark(step)))
+			markdown(step.Usage.Text()), markdown(remark(step)))
 	}
 	if more := len(steps) - maxTableRows; more > 0 {
-		fmt.Fprintf(&b, "\nand %s\n", Plural(more, "more step"))
+		fmt.Fprintf(&b, "\nand %s\n", wording.Plural(more, "more step"))
 	}
 	return b.String()
 }

@@ -8,7 +8,10 @@ import (
 	"strings"
 	"time"
 
+	"github.com/fatih/color"
+
 	"braidrun/pkg/event"
+	"braidrun/pkg/internal/wording"
 )
 
 const maxFrameRows = 40
@@ -17,7 +20,7 @@ const maxFrameRows = 40
 type row struct {
 	depth      int
 	sign       string
-	tone       colour
+	tone       color.Attribute
 	name, time string
 	facts      string // counts, tokens and cost
 	news       string // the latest line, the error or the reason
@@ -48,14 +51,14 @@ func (v *View) lines(now time.Time, columns, room int) []string {
 
 func (v *View) header(now time.Time, columns int) string {
 	m := v.running.root.meter
-	elapsed := Duration(now.Sub(v.state.Started))
+	elapsed := wording.Duration(now.Sub(v.state.Started))
 	var facts string
 	if v.state.Run.Batch {
-		facts = Join(", ", cmp.Or(m.count(), "0 done"), m.left(now), v.costSoFar(""), m.rate(now), elapsed)
+		facts = wording.Join(", ", cmp.Or(m.count(), "0 done"), m.left(now), v.costSoFar(""), m.rate(now), elapsed)
 	} else {
 		m.Total = len(v.state.Steps)
 		m.Done, m.Failed = m.Total-v.tally[event.Pending]-v.tally[event.Running], v.tally[event.Failed]
-		facts = Join(", ", m.count(), some(v.tally[event.Running], "running"), elapsed, Spend(v.state.Usage))
+		facts = wording.Join(", ", m.count(), some(v.tally[event.Running], "running"), elapsed, v.state.Usage.Text())
 	}
 	if v.state.Run.Mock {
 		facts += ", mocked"
@@ -69,9 +72,9 @@ func (v *View) header(now time.Time, columns int) string {
 	if cells := min((columns-50)/3, 24); cells >= 6 && m.Total > 0 && (v.state.Run.Batch || m.Total > 20) {
 		left -= cells + 2
 		filled := min(cells*m.Done/m.Total, cells)
-		bar = v.colours.paint(cyan, strings.Repeat("█", filled)) + v.colours.paint(faint, strings.Repeat("░", cells-filled))
+		bar = v.colours.paint(color.FgCyan, strings.Repeat("█", filled)) + v.colours.paint(color.Faint, strings.Repeat("░", cells-filled))
 	}
-	return Join("  ", v.colours.paint(bold, name), bar, Fit(facts, left))
+	return wording.Join("  ", v.colours.paint(color.Bold, name), bar, Fit(facts, left))
 }
 
 // everyStep lists the top level in file order, and spends the spare room on nested work.
@@ -104,7 +107,7 @@ func (v *View) crowd(now time.Time, room int) (rows []row) {
 			break
 		}
 		if !f.echo {
-			rows = append(rows, row{sign: "✗", tone: red, name: Clean(v.name(f.path)), news: Clean(head(f.message, keptLine))})
+			rows = append(rows, row{sign: "✗", tone: color.FgRed, name: Clean(v.name(f.path)), news: Clean(head(f.message, keptLine))})
 		}
 	}
 	active := v.activeRows(&v.running.root, 0, room-len(rows), now)
@@ -133,7 +136,7 @@ func (v *View) activeRows(parent *activity, depth, room int, now time.Time) (row
 		rows, spare = append(append(rows, v.activeRow(a, parent.path, depth, now)), nested...), spare-len(nested)
 	}
 	if shown < count && shown < room {
-		rows = append(rows, row{depth: depth, sign: "…", tone: faint, name: fmt.Sprintf("%d more", count-shown)})
+		rows = append(rows, row{depth: depth, sign: "…", tone: color.Faint, name: fmt.Sprintf("%d more", count-shown)})
 	}
 	return rows
 }
@@ -144,23 +147,23 @@ func (v *View) activeRow(a *activity, under string, depth int, now time.Time) ro
 	if under != "" {
 		name = strings.TrimPrefix(a.path[len(under):], "/")
 	}
-	r := row{depth: depth, sign: string(spinner[now.UnixMilli()/framePause.Milliseconds()%10]), tone: cyan,
+	r := row{depth: depth, sign: string(spinner[now.UnixMilli()/framePause.Milliseconds()%10]), tone: color.FgCyan,
 		name: Clean(head(name, keptLine)), news: strings.TrimSpace(Clean(a.latest)), streaming: a.replying}
 	if !a.started.IsZero() {
 		r.time = fmt.Sprintf("%.1fs", max(now.Sub(a.started), 0).Seconds())
 		if now.Sub(a.started) > time.Second {
-			r.time = Duration(now.Sub(a.started))
+			r.time = wording.Duration(now.Sub(a.started))
 		}
 	}
-	r.facts = Join(", ", a.meter.count(), a.meter.left(now))
+	r.facts = wording.Join(", ", a.meter.count(), a.meter.left(now))
 	if a.attempt > 1 {
-		r.facts = Join(", ", "attempt "+strconv.Itoa(a.attempt), r.facts)
+		r.facts = wording.Join(", ", "attempt "+strconv.Itoa(a.attempt), r.facts)
 	}
 	if step := v.state.Step(a.path); step != nil {
-		r.facts = Join(", ", r.facts, Spend(step.Usage))
+		r.facts = wording.Join(", ", r.facts, step.Usage.Text())
 	}
 	if a.until.After(now) {
-		r.sign, r.tone, r.facts = "◷", yellow, Join(", ", r.facts, roughly(a.until.Sub(now))+" to go")
+		r.sign, r.tone, r.facts = "◷", color.FgYellow, wording.Join(", ", r.facts, roughly(a.until.Sub(now))+" to go")
 	} else if !a.until.IsZero() {
 		r.news = ""
 	}
@@ -171,10 +174,10 @@ func (v *View) settledRow(step *event.Step) row {
 	r := row{name: Clean(head(step.Path, keptLine)), time: took(step), news: Clean(head(remark(step), keptLine))}
 	r.sign, r.tone = mark(step.Status)
 	if step.Attempts > 1 {
-		r.facts = Plural(step.Attempts, "attempt")
+		r.facts = wording.Plural(step.Attempts, "attempt")
 	}
 	items := meter{Count: step.Progress}
-	r.facts = Join(", ", r.facts, items.count(), Spend(step.Usage))
+	r.facts = wording.Join(", ", r.facts, items.count(), step.Usage.Text())
 	return r
 }
 
@@ -198,11 +201,11 @@ func remark(step *event.Step) string {
 	case step.Status == event.Succeeded || step.Status == event.Pending && step.Reason == "":
 		return ""
 	}
-	return Join(": ", string(step.Status), cmp.Or(step.Reason, step.Error))
+	return wording.Join(": ", string(step.Status), cmp.Or(step.Reason, step.Error))
 }
 
 // table aligns rows. Names take up to half of the columns, and news takes what is left.
-func table(rows []row, p palette, columns int) []string {
+func table(rows []row, p painter, columns int) []string {
 	const timeColumns = 6
 	names := 0
 	for _, r := range rows {
@@ -218,14 +221,14 @@ func table(rows []row, p palette, columns int) []string {
 			lines[i] = Fit(r.sign+" "+r.name, columns)
 			continue
 		}
-		line += pad(r.name, names-indent) + " " + p.paint(faint, fmt.Sprintf("%*s", timeColumns, r.time))
+		line += pad(r.name, names-indent) + " " + p.paint(color.Faint, fmt.Sprintf("%*s", timeColumns, r.time))
 		if facts := Fit(r.facts, left-2); facts != "" {
 			line, left = line+"  "+facts, left-2-width(facts)
 		}
 		if left -= 2; left > 3 && r.news != "" {
-			tone := faint
-			if r.tone == red {
-				tone = red
+			tone := color.Faint
+			if r.tone == color.FgRed {
+				tone = color.FgRed
 			}
 			if r.streaming {
 				r.news = fitEnd(r.news, left)

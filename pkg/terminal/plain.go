@@ -5,7 +5,10 @@ import (
 	"strings"
 	"time"
 
+	"github.com/fatih/color"
+
 	"braidrun/pkg/event"
+	"braidrun/pkg/internal/wording"
 )
 
 // progressPause is the least time between two lines that count the same loop's items.
@@ -32,10 +35,10 @@ func (v *View) narrate(e *event.Event, step *event.Step) {
 	if v.options.Quiet && (e.Type != event.StepFinished || e.Status != event.Failed || e.Handled) {
 		return
 	}
-	say := func(text string) { v.printLines(v.label(e.Path), normal, text) }
+	say := func(text string) { v.printLines(v.label(e.Path), color.Reset, text) }
 	switch e.Type {
 	case event.Log:
-		v.printLines(v.label(e.Path)+"| ", normal, e.Text)
+		v.printLines(v.label(e.Path)+"| ", color.Reset, e.Text)
 	case event.StepStarted:
 		if e.Attempt > 1 {
 			say("started, attempt " + strconv.Itoa(e.Attempt))
@@ -51,13 +54,13 @@ func (v *View) narrate(e *event.Event, step *event.Step) {
 			say(waitingFor(e.Text))
 		}
 	case event.ToolCall:
-		say(Clean(Join(": ", "tool "+e.Name+" "+head(e.Text, 200), head(e.Error, 200))))
+		say(Clean(wording.Join(": ", "tool "+e.Name+" "+head(e.Text, 200), head(e.Error, 200))))
 	case event.ApprovalDecided:
 		say(Decided(e.Decision))
 	case event.Progress:
 		if m := &v.running.find(e.Path).meter; e.Time.Sub(m.printed) >= progressPause || e.Done == e.Total && e.Total > 0 && !repeated(e.Path) && e.Path != "" {
 			m.printed = e.Time
-			say(Join(", ", m.count(), m.rate(e.Time), v.costSoFar(e.Path), m.left(e.Time)))
+			say(wording.Join(", ", m.count(), m.rate(e.Time), v.costSoFar(e.Path), m.left(e.Time)))
 		}
 	case event.StepFinished:
 		if text := v.ending(e, step); text != "" {
@@ -71,7 +74,7 @@ func (v *View) costSoFar(path string) string {
 	if path != "" || v.state.Usage == (event.Usage{}) {
 		return ""
 	}
-	return Cost(v.state.Usage)
+	return v.state.Usage.CostText()
 }
 
 // repeated reports whether a path is an item, or lies inside one.
@@ -97,13 +100,13 @@ func (v *View) ending(e *event.Event, step *event.Step) string {
 	case e.Status == event.Succeeded && e.Reused:
 		return "reused from the record"
 	case e.Status == event.Succeeded && step != nil:
-		return Join(", ", "done in "+milliseconds(e.DurationMS), Spend(step.Usage))
+		return wording.Join(", ", "done in "+milliseconds(e.DurationMS), step.Usage.Text())
 	case e.Status == event.Succeeded:
 		return "done in " + milliseconds(e.DurationMS)
 	case event.Parent(e.Path) == "":
 		return "" // the summary says why
 	}
-	return Join(": ", string(e.Status), e.Reason)
+	return wording.Join(": ", string(e.Status), e.Reason)
 }
 
 // Decided puts a decision into words.
@@ -112,9 +115,9 @@ func Decided(d *event.Decision) string {
 	if d.Approved {
 		text = "approved"
 	}
-	return Join(": ", Join(" by ", text, d.By), d.Comment)
+	return wording.Join(": ", wording.Join(" by ", text, d.By), d.Comment)
 }
 
 func (v *View) printWarning(path, text string) {
-	v.printLines(v.colours.paint(yellow, "warning:")+" "+v.label(path), normal, text)
+	v.printLines(v.colours.paint(color.FgYellow, "warning:")+" "+v.label(path), color.Reset, text)
 }

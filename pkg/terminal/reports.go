@@ -7,7 +7,8 @@ import (
 	"path/filepath"
 	"strings"
 
-	"braidrun/pkg/diag"
+	"braidrun/pkg/internal/wording"
+	"braidrun/pkg/workflow/diag"
 )
 
 func writeJSON(w io.Writer, report any) error {
@@ -107,7 +108,7 @@ func sarifReport(findings []Finding, getenv func(string) string) sarifLog {
 		var at sarifLocation
 		at.Physical.Artifact.URI = fileURI(inWorkspace(f.File, getenv))
 		at.Physical.Region = sarifRegion{f.Line, f.Column, f.EndColumn}
-		run.Results = append(run.Results, sarifResult{f.Code, f.Severity, sarifText{Join("\n", f.Message, f.Hint)}, []sarifLocation{at}})
+		run.Results = append(run.Results, sarifResult{f.Code, f.Severity, sarifText{wording.Join("\n", f.Message, f.Hint)}, []sarifLocation{at}})
 	}
 	return sarifLog{"https://json.schemastore.org/sarif-2.1.0.json", "2.1.0", []sarifRun{run}}
 }

@@ -4,44 +4,35 @@ import (
 	"io"
 	"os"
 
+	"github.com/fatih/color"
+	"github.com/mattn/go-isatty"
 	"golang.org/x/term"
 
 	"braidrun/pkg/event"
 )
 
-// colour is the parameter of an SGR sequence.
-type colour string
+// painter colours text, if the stream that it is for wants colours.
+type painter struct{ enabled bool }
 
-const (
-	normal colour = ""
-	bold   colour = "1"
-	faint  colour = "2"
-	red    colour = "31"
-	green  colour = "32"
-	yellow colour = "33"
-	cyan   colour = "36"
-)
-
-// palette is true where colours are wanted.
-type palette bool
-
-func (p palette) paint(c colour, text string) string {
-	if !bool(p) || c == normal || text == "" {
+func (p painter) paint(tone color.Attribute, text string) string {
+	if !p.enabled || tone == color.Reset || text == "" {
 		return text
 	}
-	return "\x1b[" + string(c) + "m" + text + "\x1b[0m"
+	c := color.New(tone)
+	c.EnableColor() // the library would go by stdout, and most of this is for stderr
+	return c.Sprint(text)
 }
 
 // IsTerminal reports whether a reader or writer is a terminal.
 func IsTerminal(stream any) bool {
 	f, ok := stream.(*os.File)
-	return ok && term.IsTerminal(int(f.Fd()))
+	return ok && (isatty.IsTerminal(f.Fd()) || isatty.IsCygwinTerminal(f.Fd()))
 }
 
 // abilities says whether w takes cursor movements, and whether it should get colours.
-func abilities(w io.Writer, getenv func(string) string) (moves bool, colours palette) {
+func abilities(w io.Writer, getenv func(string) string) (moves bool, colours painter) {
 	moves = IsTerminal(w) && getenv("TERM") != "dumb" && enableEscapes(w.(*os.File))
-	return moves, palette(moves && getenv("NO_COLOR") == "")
+	return moves, painter{enabled: moves && getenv("NO_COLOR") == ""}
 }
 
 // windowSize returns a terminal's columns and rows. A new pseudo-terminal has none.
@@ -54,18 +45,18 @@ func windowSize(f *os.File) (columns, rows int) {
 }
 
 // mark returns the sign of a status. Each has a shape of its own, for screens without colour.
-func mark(status event.Status) (string, colour) {
+func mark(status event.Status) (string, color.Attribute) {
 	switch status {
 	case event.Succeeded:
-		return "✓", green
+		return "✓", color.FgGreen
 	case event.Failed:
-		return "✗", red
+		return "✗", color.FgRed
 	case event.Skipped:
-		return "-", faint
+		return "-", color.Faint
 	case event.Blocked, event.Cancelled:
-		return "⊘", yellow
+		return "⊘", color.FgYellow
 	case event.Held, event.Paused:
-		return "?", yellow
+		return "?", color.FgYellow
 	}
-	return "·", faint
+	return "·", color.Faint
 }

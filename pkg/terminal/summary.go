@@ -6,7 +6,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/fatih/color"
+
 	"braidrun/pkg/event"
+	"braidrun/pkg/internal/wording"
 )
 
 const (
@@ -66,7 +69,7 @@ func (v *View) summarize() {
 	}
 	v.println(line)
 	if v.state.Run.Mock {
-		v.println(v.colours.paint(yellow, "note:") + " model answers were mocked; no model was called")
+		v.println(v.colours.paint(color.FgYellow, "note:") + " model answers were mocked; no model was called")
 	}
 	v.sayHowToGoOn()
 	v.listFailures()
@@ -77,20 +80,20 @@ func (v *View) outcome() string {
 	end, counts := v.state.Finished, []string{}
 	if v.state.Run.Batch {
 		p := v.state.Progress
-		counts = append(counts, Plural(p.Done-p.Failed, "row")+" succeeded", some(p.Failed, "failed"), some(max(p.Total-p.Done, 0), "pending"))
+		counts = append(counts, wording.Plural(p.Done-p.Failed, "row")+" succeeded", some(p.Failed, "failed"), some(max(p.Total-p.Done, 0), "pending"))
 	} else {
 		for _, status := range []event.Status{event.Succeeded, event.Failed, event.Skipped, event.Blocked, event.Cancelled, event.Held, event.Pending} {
 			counts = append(counts, some(v.tally[status], string(status)))
 		}
 		if n := v.tally[event.Succeeded]; n > 0 {
-			counts[0] = Plural(n, "step") + " done"
+			counts[0] = wording.Plural(n, "step") + " done"
 		}
 	}
 	when := " after "
 	if end.Status == event.Succeeded {
 		when = " in "
 	}
-	text := Join(": ", string(end.Status)+when+milliseconds(end.DurationMS), Join(", ", append(counts, Spend(v.state.Usage))...))
+	text := wording.Join(": ", string(end.Status)+when+milliseconds(end.DurationMS), wording.Join(", ", append(counts, v.state.Usage.Text())...))
 	if v.options.Recorded {
 		text += " (run " + Clean(v.state.Run.ID) + ")"
 	}
@@ -149,14 +152,14 @@ func (v *View) explain(idle []*event.Step) {
 			who = []string{who[0], who[1], fmt.Sprintf("%s and %d more", who[2], len(who)-3)}
 		}
 		_, tone := mark(r.status)
-		v.println(Join(": ", v.colours.paint(tone, string(r.status))+" "+Clean(strings.Join(who, ", ")), Clean(head(r.text, keptLine))))
+		v.println(wording.Join(": ", v.colours.paint(tone, string(r.status))+" "+Clean(strings.Join(who, ", ")), Clean(head(r.text, keptLine))))
 	}
 	rest := 0
 	for _, r := range order[limit:] {
 		rest += len(names[r])
 	}
 	if rest > 0 {
-		v.println(fmt.Sprintf("%s did not run; %s gives each reason", Plural(rest, "more step"), cmp.Or(v.command("show"), "--json")))
+		v.println(fmt.Sprintf("%s did not run; %s gives each reason", wording.Plural(rest, "more step"), cmp.Or(v.command("show"), "--json")))
 	}
 }
 
@@ -183,7 +186,7 @@ func (v *View) command(verb string, args ...string) string {
 
 func (v *View) offer(purpose, command string) {
 	if command != "" {
-		v.println("to " + purpose + ": " + v.colours.paint(bold, command))
+		v.println("to " + purpose + ": " + v.colours.paint(color.Bold, command))
 	}
 }
 
@@ -205,7 +208,7 @@ func (v *View) sayHowToGoOn() {
 		gates = []*event.Event{{Path: end.Paused.Step}}
 	}
 	for _, gate := range gates[:min(len(gates), listedFailures)] {
-		v.printLines(v.label(gate.Path), normal, Join(": ", "needs approval", gate.Text))
+		v.printLines(v.label(gate.Path), color.Reset, wording.Join(": ", "needs approval", gate.Text))
 		v.offer("approve", v.command("approve", gate.Path))
 		v.offer("reject", v.command("reject", gate.Path))
 	}
@@ -217,7 +220,7 @@ func (v *View) sayHowToGoOn() {
 		v.offer("approve in every row", v.command("resume", "--approve", path[len(event.Parent(path))+1:]))
 	}
 	if end.Paused.Reason != event.ForApproval {
-		v.printLines("", normal, cmp.Or(end.Paused.Detail, end.Error, end.Paused.Error()))
+		v.printLines("", color.Reset, cmp.Or(end.Paused.Detail, end.Error, end.Paused.Error()))
 		if end.Paused.Reason == event.ForBudget {
 			v.offer("go on, add a higher --max-cost or --max-tokens to", v.command("resume"))
 		} else {
@@ -242,7 +245,7 @@ func (v *View) listFailures() {
 	if end.Status == event.Succeeded {
 		return
 	}
-	prefix := v.colours.paint(red, "error:") + " "
+	prefix := v.colours.paint(color.FgRed, "error:") + " "
 	var cause *failure
 	if end.Cause != "" {
 		cause = v.failures.first(end.Cause)
@@ -261,24 +264,24 @@ func (v *View) listFailures() {
 	}
 	if cause == nil {
 		if end.Paused == nil && end.Error != "" {
-			v.printLines(prefix, normal, end.Error)
+			v.printLines(prefix, color.Reset, end.Error)
 		}
 		return
 	}
 	// The run's own error is news only when it is more than the step's.
 	if end.Paused == nil && end.Error != "" && !strings.Contains(end.Error, strings.TrimSuffix(cause.message, "…")) {
-		v.printLines(prefix, normal, end.Error)
+		v.printLines(prefix, color.Reset, end.Error)
 	}
 	lines := cause.log.lines()
 	if len(lines) < cause.log.count {
-		v.println(v.label(cause.path) + v.colours.paint(faint, fmt.Sprintf("the last %d of %d log lines:", len(lines), cause.log.count)))
+		v.println(v.label(cause.path) + v.colours.paint(color.Faint, fmt.Sprintf("the last %d of %d log lines:", len(lines), cause.log.count)))
 	}
 	for _, line := range lines {
-		v.printLines(v.colours.paint(faint, v.label(cause.path)+"| "), normal, line)
+		v.printLines(v.colours.paint(color.Faint, v.label(cause.path)+"| "), color.Reset, line)
 	}
 	first, rest, more := strings.Cut(strings.TrimSpace(cause.message), "\n")
 	v.println(prefix + Clean(v.subject(cause.path)+" failed: "+first))
 	if more {
-		v.printLines("  ", normal, rest)
+		v.printLines("  ", color.Reset, rest)
 	}
 }

@@ -7,7 +7,10 @@ import (
 	"sync"
 	"time"
 
+	"github.com/fatih/color"
+
 	"braidrun/pkg/event"
+	"braidrun/pkg/internal/wording"
 )
 
 const (
@@ -32,7 +35,7 @@ type Options struct {
 type View struct {
 	out     io.Writer
 	options Options
-	colours palette
+	colours painter
 	size    func() (columns, rows int) // nil unless the view is live
 
 	mu       sync.Mutex
@@ -88,7 +91,7 @@ func (v *View) Event(e *event.Event) error {
 			v.printWarning(e.Path, e.Text)
 		}
 	case e.Type == event.Notice && !v.options.Quiet:
-		v.printLines(v.label(e.Path), normal, e.Text)
+		v.printLines(v.label(e.Path), color.Reset, e.Text)
 	case !v.live():
 		v.narrate(e, step)
 	}
@@ -154,7 +157,7 @@ func (v *View) finish(e *event.Event) {
 // follow notes what running work says of itself.
 func (v *View) follow(e *event.Event) {
 	a := v.running.find(e.Path)
-	if e.Type == event.Notice && strings.HasPrefix(e.Text, event.RejectionStands) {
+	if e.Code == event.RejectionStands {
 		v.rejected = e.Path
 	}
 	switch e.Type {
@@ -201,10 +204,7 @@ func (v *View) closeGate(path string) {
 }
 
 func waitingFor(what string) string {
-	if strings.HasPrefix(what, "wait") {
-		return what
-	}
-	return Join(": ", "waiting", what)
+	return wording.Join(": ", "waiting", what)
 }
 
 func isItem(path string) bool {
@@ -219,7 +219,7 @@ func (v *View) println(line string) {
 }
 
 // printLines queues each line of users' text after a prefix.
-func (v *View) printLines(prefix string, c colour, text string) {
+func (v *View) printLines(prefix string, c color.Attribute, text string) {
 	for line := range strings.SplitSeq(strings.TrimRight(text, "\r\n"), "\n") {
 		v.println(prefix + v.colours.paint(c, strip(line, true)))
 	}

@@ -1,6 +1,6 @@
 package workflow
 
-import "braidrun/pkg/diag"
+import "braidrun/pkg/workflow/diag"
 
 // The variables that tell actions, and the steps that they choose, about a failure.
 const (

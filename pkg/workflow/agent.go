@@ -3,7 +3,7 @@ package workflow
 import (
 	"strings"
 
-	"braidrun/pkg/diag"
+	"braidrun/pkg/workflow/diag"
 )
 
 // Agent is a model with a prompt and tools. Its preset is the base, keys written on the agent go

@@ -1,6 +1,6 @@
 package workflow
 
-import "braidrun/pkg/diag"
+import "braidrun/pkg/workflow/diag"
 
 // Classifier has a model pick a category.
 type Classifier struct {

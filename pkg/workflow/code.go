@@ -1,15 +1,13 @@
 package workflow
 
 import (
-	"reflect"
-
-	"braidrun/pkg/diag"
+	"braidrun/pkg/workflow/diag"
 )
 
 // Code runs a script in a process of its own.
 type Code struct {
 	Place
-	Language         string        `key:"language" is:"required" enum:"bash cli python javascript typescript ruby lua" doc:"The language; cli is the system's shell"`
+	Language         Language      `key:"language" is:"required" doc:"The language; cli is the system's shell"`
 	WorkingDirectory Template      `key:"working_directory" doc:"Where the script runs; it must exist"`
 	Env              Map[Template] `key:"env" doc:"More environment variables"`
 	Stdin            Template      `key:"stdin" doc:"The script's standard input; empty unless set"`
@@ -17,9 +15,6 @@ type Code struct {
 	Script           Script        `key:"script" doc:"The code"`
 	ScriptFile       File          `key:"script_file" doc:"A file with the code, beside the workflow file"`
 }
-
-// Languages lists the languages of code steps.
-func Languages() []string { return TypeOf(reflect.TypeFor[Code]()).Key("language").Enum }
 
 // Check reports a step with no script, or two.
 func (c *Code) Check(r diag.Reporter) { c.ExactlyOne(r, "script", "script_file") }
@@ -33,8 +28,8 @@ func (c *Code) Text() Script {
 }
 
 // Preamble returns the code that goes before the scripts of a language; it may be empty.
-func (w *Workflow) Preamble(language string) Script {
-	switch p, _ := w.Preambles.Get(language); {
+func (w *Workflow) Preamble(language Language) Script {
+	switch p, _ := w.Preambles.Get(string(language)); {
 	case p == nil:
 		return Script{}
 	case p.Has("ref"):

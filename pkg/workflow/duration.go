@@ -9,7 +9,7 @@ import (
 	"sync"
 	"time"
 
-	"braidrun/pkg/diag"
+	"braidrun/pkg/workflow/diag"
 )
 
 // Duration is a time limit. The zero value is no limit.

@@ -3,7 +3,7 @@ package workflow
 import (
 	"strings"
 
-	"braidrun/pkg/diag"
+	"braidrun/pkg/workflow/diag"
 )
 
 // Evaluator has a model score a text.

@@ -1,12 +1,9 @@
 package workflow
 
 import (
-	"braidrun/pkg/diag"
-	"braidrun/pkg/template"
+	"braidrun/pkg/workflow/diag"
+	"braidrun/pkg/workflow/template"
 )
-
-// FunctionLanguage is the Language of a function step's Reading.
-const FunctionLanguage = "function"
 
 // Function is the body of an async JavaScript function.
 type Function struct{ Template }

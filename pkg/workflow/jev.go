@@ -6,8 +6,8 @@ import (
 	"strings"
 	"unicode"
 
-	"braidrun/pkg/diag"
-	"braidrun/pkg/template"
+	"braidrun/pkg/workflow/diag"
+	"braidrun/pkg/workflow/template"
 )
 
 // Jev is what the two uses of the hosted Jev decision model share.

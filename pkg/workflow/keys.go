@@ -148,6 +148,11 @@ func readKey(name string, field reflect.StructField) *Key {
 		Default: tag("default"), Enum: strings.Fields(tag("enum")), Min: bound("min"), Max: bound("max"),
 		Required: is("required"), NotBlank: is("text"), Inert: is("inert"), Hosted: is("hosted"),
 		Verbatim: is("verbatim"), AnyCase: is("anycase"), Type: TypeOf(field.Type)}
+	if field.Type.Kind() == reflect.String {
+		if choice, ok := reflect.Zero(field.Type).Interface().(interface{ Choices() []string }); ok {
+			k.Enum = choice.Choices()
+		}
+	}
 	shape := k.Type.Shape
 	optional := k.Type.Pointer || shape == StringShape || shape == ScalarShape || shape == ValueShape
 	k.Nullable = is("null") || !k.Required && k.Default == "" && (optional || k.Inert)

@@ -3,7 +3,7 @@ package workflow
 import (
 	"math"
 
-	"braidrun/pkg/diag"
+	"braidrun/pkg/workflow/diag"
 )
 
 // Loop runs nested steps many times.

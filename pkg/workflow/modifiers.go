@@ -5,9 +5,9 @@ import (
 	"strings"
 	"time"
 
-	"braidrun/pkg/backoff"
-	"braidrun/pkg/diag"
-	"braidrun/pkg/jsontext"
+	"braidrun/pkg/internal/backoff"
+	"braidrun/pkg/internal/jsontext"
+	"braidrun/pkg/workflow/diag"
 )
 
 // Retry tries a failed step again.

@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"braidrun/pkg/condition"
-	"braidrun/pkg/diag"
-	"braidrun/pkg/jsontext"
+	"braidrun/pkg/internal/jsontext"
+	"braidrun/pkg/workflow/diag"
 )
 
 // Module is a workflow's contract with its callers.

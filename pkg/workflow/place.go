@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"braidrun/pkg/diag"
+	"braidrun/pkg/workflow/diag"
 )
 
 // Place says where a mapping and its keys were written. The parser fills it in.

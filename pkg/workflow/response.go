@@ -1,6 +1,6 @@
 package workflow
 
-import "braidrun/pkg/diag"
+import "braidrun/pkg/workflow/diag"
 
 // Response gives the run's result.
 type Response struct {

@@ -6,8 +6,8 @@ import (
 	"strings"
 
 	"braidrun/pkg/condition"
-	"braidrun/pkg/diag"
-	"braidrun/pkg/template"
+	"braidrun/pkg/workflow/diag"
+	"braidrun/pkg/workflow/template"
 )
 
 // Scalar is a type that is written as one YAML scalar. Set gets the text as typed.

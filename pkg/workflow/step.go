@@ -5,7 +5,7 @@ import (
 	"sync"
 	"time"
 
-	"braidrun/pkg/diag"
+	"braidrun/pkg/workflow/diag"
 )
 
 // RunWhen says what the steps on a step's path must have done.

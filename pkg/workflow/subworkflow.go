@@ -1,6 +1,6 @@
 package workflow
 
-import "braidrun/pkg/diag"
+import "braidrun/pkg/workflow/diag"
 
 // SubWorkflow runs another workflow.
 type SubWorkflow struct {

@@ -1,6 +1,6 @@
 package workflow
 
-import "braidrun/pkg/diag"
+import "braidrun/pkg/workflow/diag"
 
 // Switch chooses the step of the first row that holds.
 type Switch struct {

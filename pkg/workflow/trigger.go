@@ -1,6 +1,6 @@
 package workflow
 
-import "braidrun/pkg/diag"
+import "braidrun/pkg/workflow/diag"
 
 // The variables that triggers set besides their inputs.
 const (

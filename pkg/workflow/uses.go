@@ -3,7 +3,7 @@ package workflow
 import (
 	"strings"
 
-	"braidrun/pkg/diag"
+	"braidrun/pkg/workflow/diag"
 )
 
 // Uses is what a step reads, writes, chooses and runs. Each kind and modifier fills in its share.
@@ -36,7 +36,7 @@ type Uses struct {
 type Reading struct {
 	Template
 	// Language is set for a script, whose text may also name values in the environment.
-	Language string
+	Language Language
 	// After is set for an action's text, which also sees how the step itself ended.
 	After bool
 	// List is set for the text that gives the step its items, which the items themselves do not read.

@@ -3,8 +3,8 @@ package workflow
 import (
 	"strings"
 
-	"braidrun/pkg/diag"
-	"braidrun/pkg/jsontext"
+	"braidrun/pkg/internal/jsontext"
+	"braidrun/pkg/workflow/diag"
 )
 
 // Form is the kind of a free-form Value.

@@ -1,6 +1,6 @@
 package workflow
 
-import "braidrun/pkg/diag"
+import "braidrun/pkg/workflow/diag"
 
 // Wait pauses for a duration, which a reference may give.
 type Wait struct{ Template }

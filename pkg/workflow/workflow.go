@@ -8,8 +8,8 @@ package workflow
 import (
 	"slices"
 
-	"braidrun/pkg/diag"
-	"braidrun/pkg/template"
+	"braidrun/pkg/workflow/diag"
+	"braidrun/pkg/workflow/template"
 )
 
 // Workflow is one file.
@@ -48,9 +48,9 @@ type Workflow struct {
 // Check reports unknown preamble languages, and variables that will not be what they seem.
 func (w *Workflow) Check(r diag.Reporter) {
 	for _, p := range w.Preambles {
-		if !slices.Contains(Languages(), p.Key.Text) {
+		if !slices.Contains(Language("").Choices(), p.Key.Text) {
 			r.Errorf(p.Key.Pos, diag.UnknownName, "unknown language %q", p.Key.Text).
-				Fix("use one of %s", OneOf(Languages())).Suggest(p.Key.Text, Languages())
+				Fix("use one of %s", OneOf(Language("").Choices())).Suggest(p.Key.Text, Language("").Choices())
 		}
 	}
 	Unique(r, "trigger", w.Triggers, func(t *Trigger) Name { return t.Name })

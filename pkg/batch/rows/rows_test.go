@@ -1,0 +1,127 @@
+package rows
+
+import (
+	"encoding/csv"
+	"errors"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"strings"
+	"testing"
+	"testing/iotest"
+
+	"golang.org/x/text/encoding/unicode"
+
+	"braidrun/pkg/internal/textfile"
+)
+
+// read returns each row as "id|note", and a fault as "!" and its message.
+func read(in io.Reader, name string) (got []string) {
+	r, err := Open(in, name, []string{"id", "note", "customer_name"})
+	for err == nil {
+		var row Row
+		if row, err = r.Next(); row.Err != nil {
+			got = append(got, "!"+row.Err.Error())
+		} else if err == nil {
+			got = append(got, row.Vars["id"]+"|"+row.Vars["note"]+row.Vars["customer_name"])
+		}
+	}
+	if !errors.Is(err, io.EOF) {
+		got = append(got, "!!"+err.Error())
+	}
+	return got
+}
+
+func TestFilesAsPeopleSaveThem(t *testing.T) {
+	utf16, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String("id\tnote\r\n007\ta\r\n1.10\té\r\n")
+	for name, text := range map[string]string{
+		"plain":            "id,note\n007,a\n1.10,é\n",
+		"no last break":    "id,note\n007,a\n1.10,é",
+		"bom and crlf":     "\ufeffid,note\r\n007,a\r\n1.10,é\r\n",
+		"cr":               "id,note\r007,a\r1.10,é\r",
+		"utf-16":           utf16,
+		"semicolons":       "id;note;price\n007;a;1,5\n1.10;é;2,5\n",
+		"named separator":  "sep=;\nid;note\n007;a\n1.10;é\n",
+		"empty rows":       "\n\nid,note\n,\n007,a\n\n  \n1.10,é\n,\n",
+		"title":            "Export, May\n\nid,note\n007,a\n1.10,é\n",
+		"padded title":     "Export;\n;\nid;note\n007;a\n1.10;é\n",
+		"title like a key": "Note\nid,other,NOTE\n007,,a\n1.10,,é\n",
+		"other case":       "ID, Customer Name\n007, a\n1.10, é\n",
+		"unnamed columns":  ",id,note,,\n0,007,a,,\n1,1.10,é\n",
+		"all quoted":       "\"id\",\"note\"\n\"007\",\"a\"\n\"1.10\",\"é\"\n",
+		"joined files":     "\ufeffid,note\n007,a\n\ufeffid,note\n1.10,é\n",
+		"exact name wins":  "ID,id,note\nx,007,a\ny,1.10,é\n",
+		"json lines":       "\ufeff{\"id\":\"007\",\"Note\":\"a\"}\r\n\r\n{\"id\":1.10,\"note\":\"\\u00e9\"}",
+	} {
+		if got := fmt.Sprint(read(iotest.OneByteReader(strings.NewReader(text)), "-")); got != "[007|a 1.10|é]" {
+			t.Errorf("%s: got %s", name, got)
+		}
+	}
+}
+
+func TestRowsAndFaults(t *testing.T) {
+	for _, c := range []struct {
+		text string
+		want []string // each is the start of a row's text
+	}{
+		{"id,note\n1,\"a,\r\n\r\n\"\"b\"\"\"\n2,5\" nail\n", []string{"1|a,\n\n\"b\"", "2|5\" nail"}},
+		{"note\nhello, world; again\n\"x,y\"\nnote\n", []string{"|hello, world; again", "|x,y", "|note"}},
+		{"note\na,b\nc,d\ne,f\n", []string{"|a,b", "|c,d", "|e,f"}},
+		{"note,kind\nid,x\nb,y\n", []string{"|id", "|b"}},
+		{"id,note\n1,\"open\n2,b\n3,\"c\"\n", []string{"!in:2: a quote is not closed", "2|b", "3|c"}},
+		{"id,note\n1,\"two\nlines\"\n2,\"open\n3,c\n", []string{"1|two", "!in:4: a quote", "3|c"}},
+		{"id,note\n1,a,b\n2\n3,c\n", []string{"!in:2: the row has 3 cells", "!in:3: the row has only 1", "3|c"}},
+		{"id,note\n1,caf\xe9\n2,b\n", []string{"!in:2: the text is not UTF-8", "2|b"}},
+		{"{\"id\":1}\n{oops\n[1]\n{\"id\":{\"a\": [1, 2]},\"note\":null}\n", []string{"1|", "!in:2: the line is not valid", "!in:3: the line is not a JSON object", `{"a":[1,2]}|`}},
+		{"id,note\n", nil},
+		{" \n", []string{"!!in is empty"}},
+		{"id,Note,NOTE\n", []string{"!!in:1: two columns give the variable \"note\""}},
+		{"[\n{\"id\":1}\n]", []string{"!!in is one JSON array"}},
+		{"{\n\"id\":1\n}", []string{"!!in has JSON objects that span lines"}},
+		{"PK\x03\x04\x14", []string{"!!in is not UTF-8 text"}},
+		{"id,note\n1," + strings.Repeat("x", textfile.MaxSize), []string{"!!in:2: the row is longer than the limit"}},
+	} {
+		got := read(strings.NewReader(c.text), "in")
+		same := len(got) == len(c.want)
+		for i := 0; same && i < len(got); i++ {
+			same = strings.HasPrefix(got[i], c.want[i])
+		}
+		if !same {
+			t.Errorf("%.60q:\n got %.200q\nwant %q", c.text, got, c.want)
+		}
+	}
+}
+
+func TestReadsWhatTheStandardLibraryWrites(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	pieces := []string{",", ";", "\t", "|", `"`, "\n", " ", "id", "note", "漢", "0"}
+	for range 500 {
+		var file strings.Builder
+		var want []string
+		w := csv.NewWriter(&file)
+		w.Comma, w.UseCRLF = []rune(",;\t")[random.IntN(3)], random.IntN(2) == 0
+		_ = w.Write([]string{"id", "note"})
+		for i := range random.IntN(60) {
+			note := ""
+			for range random.IntN(8) {
+				note += pieces[random.IntN(len(pieces))]
+			}
+			_ = w.Write([]string{fmt.Sprint(i), note})
+			want = append(want, fmt.Sprint(i, "|", note))
+		}
+		w.Flush()
+		if got := read(strings.NewReader(file.String()), "in"); fmt.Sprintf("%q", got) != fmt.Sprintf("%q", want) {
+			t.Fatalf("%q:\n got %q\nwant %q", file.String(), got, want)
+		}
+	}
+}
+
+func FuzzRows(f *testing.F) {
+	f.Add("Title\nid;note\n1;\"a\nb\"\n")
+	f.Add("{\"id\":1}\n")
+	f.Fuzz(func(t *testing.T, text string) {
+		if got := read(strings.NewReader(text), "in"); len(got) > len(text)+1 {
+			t.Fatalf("%d rows from %d bytes", len(got), len(text))
+		}
+	})
+}

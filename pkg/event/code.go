@@ -1,0 +1,32 @@
+package event
+
+import "errors"
+
+// Code tells a program which case of its Type an event is. Texts are for people and may be
+// reworded, so nothing may go by them.
+type Code string
+
+// The codes, each with the Type that it belongs to.
+const (
+	RateLimited     Code = "rate_limited"     // Waiting: a provider's rate limit holds a call back
+	RejectionStands Code = "rejection_stands" // Notice: an earlier attempt at the run saw this gate rejected
+	ValueLost       Code = "value_lost"       // Warning: it takes the place of an event whose large value is gone
+	ServerStopped   Code = "server_stopped"   // RunFinished: the server that ran it was shut down
+	WriteFailed     Code = "write_failed"     // RunFinished: its record or its output could not be written
+)
+
+// CodedError is an error that gives its Code to the event that reports it.
+type CodedError struct {
+	Code Code
+	Text string
+}
+
+func (e *CodedError) Error() string { return e.Text }
+
+// CodeOf returns the code of an error, or "" if it has none.
+func CodeOf(err error) Code {
+	if coded, ok := errors.AsType[*CodedError](err); ok {
+		return coded.Code
+	}
+	return ""
+}
