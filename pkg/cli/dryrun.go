@@ -34,10 +34,14 @@ type plannedEdge struct {
 
 // dryRun prints the plan. What a real run would lack, such as a key, is only a warning here.
 func (w *watcher) dryRun(request runner.Request) error {
-	if err := w.surveyRows(&request); err != nil {
-		return err
+	rehearsal, err := w.runner.Rehearse(request)
+	if err != nil {
+		return w.notStarted(err)
 	}
-	lacks := w.runner.Rehearse(request)
+	if rehearsal.Rows != nil {
+		w.showSurvey(rehearsal.Rows, request.Sample)
+	}
+	lacks := rehearsal.Fault
 	if _, invalid := errors.AsType[*runner.Invalid](lacks); invalid {
 		return lacks
 	}
@@ -46,7 +50,7 @@ func (w *watcher) dryRun(request runner.Request) error {
 	if err != nil {
 		return err
 	}
-	if err := terminal.Diagnostics(w.Stderr, request.Workflow.FaultsGiven(request.Given()), "text"); err != nil {
+	if err := terminal.Diagnostics(w.Stderr, request.Workflow.FaultsGiven(rehearsal.Given), "text"); err != nil {
 		return err
 	}
 	if lacks != nil {

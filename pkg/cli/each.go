@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"braidrun/pkg/batch"
 	"braidrun/pkg/event"
 	"braidrun/pkg/internal/jsontext"
 	"braidrun/pkg/runner"
@@ -127,12 +128,8 @@ func (w *watcher) notStarted(err error) error {
 	return err
 }
 
-// surveyRows is the part of --dry-run that reads a batch's rows.
-func (w *watcher) surveyRows(request *runner.Request) error {
-	survey, err := w.runner.Survey(request)
-	if survey == nil {
-		return w.notStarted(err)
-	}
+// showSurvey is the part of --dry-run that describes a batch's rows.
+func (w *watcher) showSurvey(survey *batch.Survey, sample int) {
 	for _, text := range survey.Warnings {
 		w.say("warning: %s", text)
 	}
@@ -140,9 +137,8 @@ func (w *watcher) surveyRows(request *runner.Request) error {
 		w.say("warning: %v", fault)
 	}
 	planned := survey.Rows
-	if request.Sample > 0 {
-		planned = min(planned, request.Sample)
+	if sample > 0 {
+		planned = min(planned, sample)
 	}
 	w.say("rows: %d in all, %d malformed; the steps would run for the first %d", survey.Rows, survey.Malformed, planned)
-	return nil
 }

@@ -71,13 +71,13 @@ func (a *App) run(cmd *cobra.Command, path string, f *runFlags) error {
 	if err != nil {
 		return w.notStarted(err)
 	}
-	w.showWarnings(run.Request)
+	w.showWarnings(run)
 	return w.execute(run)
 }
 
 // showWarnings leaves out the errors that a run can start with, which the run itself reports.
-func (w *watcher) showWarnings(request runner.Request) {
-	faults := slices.DeleteFunc(request.Workflow.FaultsGiven(request.Given()), func(d *diag.Diagnostic) bool { return d.Runnable })
+func (w *watcher) showWarnings(run *runner.Run) {
+	faults := slices.DeleteFunc(run.Workflow.FaultsGiven(run.Given), func(d *diag.Diagnostic) bool { return d.Runnable })
 	if len(faults) > 0 {
 		_ = terminal.Diagnostics(w.Stderr, faults, "text") // a run goes on without its display
 	}

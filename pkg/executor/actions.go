@@ -26,7 +26,8 @@ func chooses(actions []*workflow.Action, name string) bool {
 	})
 }
 
-// actions returns the step's own actions for the way that it ended. A rollback's second turn has none.
+// actions returns the step's own actions for the way that it ended. A step that runs again as a
+// rollback has none.
 func (s *Scope) actions() []*workflow.Action {
 	switch {
 	case s.Node.Repeats != nil:
@@ -109,34 +110,35 @@ func (f *frame) act(s *Scope) {
 		return
 	}
 	f.failures = append(f.failures, r.failure)
-	if stops = f.alarm() || stops; stops {
-		r.failure.collapsed = true
+	onErrorStops := f.fireOnError()
+	if stops || onErrorStops {
+		r.failure.fatal = true
 		f.stop(&halt{reason: n.Name + " failed and stopped the workflow", status: event.Cancelled, stop: true})
-	} else if !r.failure.hoped && (f.x.FailFast || f.plan.Workflow.FailsFast()) {
+	} else if !r.failure.hasHandlers && (f.x.FailFast || f.plan.Workflow.FailsFast()) {
 		f.stop(&halt{reason: n.Name + " failed", status: event.Cancelled})
 	}
 }
 
-// alarm makes the choices of on_error, and reports whether it stops the workflow.
-func (f *frame) alarm() bool {
+// fireOnError makes the choices of on_error, and reports whether it stops the workflow.
+func (f *frame) fireOnError() bool {
 	if !f.isWorkflow() {
 		return false
 	}
 	actions, stops := untilStop(f.plan.Workflow.OnError())
-	f.alarmed = true
+	f.onErrorFired = true
 	f.choose(actions, !stops)
 	return stops
 }
 
-func (f *frame) choose(actions []*workflow.Action, byAlarm bool) {
+func (f *frame) choose(actions []*workflow.Action, byOnError bool) {
 	for _, a := range actions {
 		for _, name := range a.Targets() {
 			p := &f.progress[f.plan.Node(name.Text).Index]
-			p.chosen, p.byAlarm = true, p.byAlarm || byAlarm
+			p.chosen, p.byOnError = true, p.byOnError || byOnError
 		}
 		if !a.Rollback.Blank() {
 			p := &f.progress[f.plan.Node(a.Rollback.Text).RollbackOf().Index]
-			p.chosen, p.byAlarm = true, p.byAlarm || byAlarm
+			p.chosen, p.byOnError = true, p.byOnError || byOnError
 		}
 	}
 }

@@ -30,7 +30,7 @@ func (s *Scope) approve(ctx context.Context, a *workflow.Approval) error {
 		return err
 	}
 	x := s.frame.x
-	hash := digest(x.portable(message), s.key.definition, s.key.inputs, s.key.after)
+	hash := s.work.Gate(message)
 	g, known := s.frame.record.gate(s.Path)
 	repeated := known && g.hash == hash
 	if !repeated {
@@ -49,7 +49,7 @@ func (s *Scope) approve(ctx context.Context, a *workflow.Approval) error {
 	} else if !g.decision.Approved {
 		s.Emit(event.Event{Type: event.Notice, Code: event.RejectionStands, Text: "the rejection stands; to ask again, resume with --from " + s.Path})
 	}
-	return s.abide(g.decision)
+	return s.applyDecision(g.decision)
 }
 
 func (s *Scope) ask(ctx context.Context, q Question, since time.Time, patience time.Duration) (*event.Decision, error) {
@@ -72,8 +72,8 @@ func (s *Scope) ask(ctx context.Context, q Question, since time.Time, patience t
 	return nil, &event.Pause{Reason: event.ForApproval, Step: s.Path, Detail: "it needs approval"}
 }
 
-// abide sets a decision's variables, and returns the error of a rejection.
-func (s *Scope) abide(d *event.Decision) error {
+// applyDecision sets a decision's variables, and returns the error of a rejection.
+func (s *Scope) applyDecision(d *event.Decision) error {
 	word := "rejected"
 	if d.Approved {
 		word = "approved"

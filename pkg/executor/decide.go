@@ -10,8 +10,8 @@ import (
 	"braidrun/pkg/workflow"
 )
 
-// decide queues or closes a step whose edges are all settled. But for a halt, what it decides
-// depends on those steps' results alone, which is why a run is the same at every -j.
+// decide queues a step, or closes it unrun, once all the steps before it have ended. Unless the frame
+// is halted, only their results count, which is why a run is the same at every -j.
 func (f *frame) decide(n *plan.Node) {
 	s := f.prepare(n)
 	if status, reason := f.obstacle(s); status != "" {
@@ -27,9 +27,9 @@ func (f *frame) decide(n *plan.Node) {
 
 // prepare makes a step's scope, with the failures that reach it and those that it handles.
 func (f *frame) prepare(n *plan.Node) *Scope {
-	r := &result{rescue: f.progress[n.Index].byAlarm}
+	r := &result{rescue: f.progress[n.Index].byOnError}
 	s := &Scope{Node: n, Path: f.pathOf(n), frame: f, ended: r}
-	if len(f.failures) == 0 && !f.alarmed {
+	if len(f.failures) == 0 && !f.onErrorFired {
 		return s
 	}
 	var taints, cleared, handles []failures
@@ -54,12 +54,12 @@ func (f *frame) prepare(n *plan.Node) *Scope {
 	s.handles, r.cleared = union(handles), union(cleared)
 	r.taint = union(taints).without(r.cleared).without(s.handles)
 	if calledBy = calledBy.with(s.handles); len(calledBy) > 0 {
-		s.tellOf(calledBy[0].node.Name, calledBy[0].err)
+		s.giveFailure(calledBy[0].node.Name, calledBy[0].err)
 	} else if r.rescue && f.halt != nil && f.halt.timeout != nil {
-		s.tellOf("", f.halt.timeout)
+		s.giveFailure("", f.halt.timeout)
 	} else if r.rescue && len(f.failures) > 0 {
 		first := slices.MinFunc(f.failures, byRank)
-		s.tellOf(first.node.Name, first.err)
+		s.giveFailure(first.node.Name, first.err)
 	}
 	return s
 }
@@ -69,7 +69,7 @@ func (f *frame) obstacle(s *Scope) (event.Status, string) {
 	n, r, p := s.Node, s.ended, f.progress[s.Node.Index]
 	entered := f.entry.Starts[n]
 	unchosen := n.Gated && !p.chosen && !entered
-	exempt := n.RunWhen == workflow.Always || n.Undoes || p.byAlarm
+	exempt := n.RunWhen == workflow.Always || n.Undoes || p.byOnError
 	s.shielded = n.RunWhen == workflow.Always
 	switch {
 	case f.entry.Excluded[n]:
@@ -107,7 +107,7 @@ func (f *frame) closedPath(s *Scope) string {
 		if !n.OnPath(e) {
 			continue
 		}
-		// A handler is there for the failure, so what that closed is open to it.
+		// A handler runs because of a failure, so that failure does not close its path.
 		if from := f.result(e.From); from.status == event.Succeeded || slices.ContainsFunc(s.handles, from.taint.has) {
 			open = true
 		} else if closed == nil {
@@ -136,8 +136,8 @@ func (f *frame) whyUnchosen(n *plan.Node) string {
 	return "not chosen by " + strings.Join(by, " or ")
 }
 
-// tellOf gives a handler the variables about a failure, unless the workflow has its own of those names.
-func (s *Scope) tellOf(step string, err error) {
+// giveFailure gives a handler the variables about a failure, unless the workflow has its own of those names.
+func (s *Scope) giveFailure(step string, err error) {
 	s.setFailure(step, err)
 	for name := range s.locals {
 		if s.Node.Plan.Names.Known(name) {

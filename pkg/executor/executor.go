@@ -2,7 +2,8 @@
 //
 // Begin at Executor.Run. One run of one list of steps is a frame (schedule.go), which decides each
 // step's fate (decide.go) and hands it a Scope (step.go). The package knows no step kind and no
-// storage: Steps runs the kinds, and Record holds what an earlier attempt finished.
+// storage: Steps runs the kinds, Record holds what an earlier attempt finished, and package keys
+// says whether that is still the same work. docs/architecture.md explains the terms.
 package executor
 
 import (
@@ -10,10 +11,11 @@ import (
 	"context"
 	"errors"
 	"sync"
-	"sync/atomic"
 
 	"braidrun/pkg/event"
+	"braidrun/pkg/executor/keys"
 	"braidrun/pkg/internal/limit"
+	"braidrun/pkg/internal/recent"
 	"braidrun/pkg/plan"
 )
 
@@ -27,9 +29,6 @@ type Steps interface {
 	Notify(ctx context.Context, s *Scope, channel, message string) error
 	// Builtin returns the value of one of workflow.Builtins.
 	Builtin(s *Scope, name string) string
-	// Fingerprint returns what decides a step's result besides its own keys and the values that it
-	// reads, such as its agent, model or preamble. A resume redoes the step if this has changed.
-	Fingerprint(n *plan.Node) string
 }
 
 // Slots caps the processes and calls that run at once. Runs may share one.
@@ -40,24 +39,19 @@ type Executor struct {
 	Steps  Steps
 	Events *event.Stream
 	Slots  Slots
+	Keys   *keys.Maker
 	Record *Record  // what earlier attempts finished; nil in a new run
 	Ask    Approver // nil if no one can answer a gate
 	// LookupEnv serves {{env:NAME}} and {{secret:NAME}}.
 	LookupEnv func(name string) (string, bool)
-	// Dir is the run's folder. It may move, so a value that names it does not count as changed.
-	Dir string
-	// Moved gives, for a value that is a path in a project that has moved, the path that it was.
-	Moved    map[string]string
-	FailFast bool
+	FailFast  bool
 	// Abandon, if set, is called in place of a pause. It must cancel the run, or the batch's row at
 	// origin, which lets clean-up start.
 	Abandon func(origin string)
 	// Hurry, once closed, cancels clean-up steps too. It may be nil.
 	Hurry <-chan struct{}
 
-	definitions sync.Map // of defined to key
-	large       largeValues
-	tokens      atomic.Int64
+	fields recent.Cache[sync.Map] // of a large value: its fields by path
 }
 
 // Start says what to run.

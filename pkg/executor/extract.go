@@ -16,8 +16,8 @@ func (s *Scope) extract(output string) error {
 	return nil
 }
 
-// take sets one variable from a text. A miss leaves it as it was before any round set it: an
-// earlier round's value would pass for this one's.
+// take sets one variable from a text. After a miss, the variable goes back to what it was before
+// the first round, or an earlier round's value would be taken for this one's.
 func (s *Scope) take(e *workflow.Extract, text string) error {
 	name := e.Variable.Text
 	value, found, err := find(e, text)

@@ -12,12 +12,14 @@ type failure struct {
 	path string
 	err  error
 
-	hoped     bool // it was reported as handled, on the strength of having handlers
-	answered  bool // a handler succeeded
-	collapsed bool // it directly blocked a step that is not one of its on_success targets, or it stopped the run
+	hasHandlers bool // so its event said that it is handled, before any handler had run
+	answered    bool // a handler succeeded
+	// fatal says that no handler can make up for it: it stopped the run, or it directly blocked a step
+	// other than its on_success targets.
+	fatal bool
 }
 
-func (f *failure) handled() bool { return f.answered && !f.collapsed }
+func (f *failure) handled() bool { return f.answered && !f.fatal }
 
 // failures is a set, in the plan's order. A set is never changed, so steps share it.
 type failures []*failure
@@ -52,7 +54,7 @@ func (set failures) without(other failures) failures {
 func (f *frame) noteBlocked(n *plan.Node, by failures) {
 	for _, e := range n.In {
 		if own := f.result(e.From).failure; own != nil && e.Blocks() && e.Kind&plan.OnSuccess == 0 && by.has(own) {
-			own.collapsed = true
+			own.fatal = true
 		}
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 
 	"braidrun/pkg/event"
+	"braidrun/pkg/executor/keys"
 	"braidrun/pkg/plan"
 )
 
@@ -16,13 +17,13 @@ type frame struct {
 	path   string
 	record *Record
 
-	outer    *Scope            // for a body: the scope that runs it
-	caller   *Scope            // inside a sub-workflow: the step that called it
-	origin   string            // the path of the outermost frame
-	place    string            // see Scope.Place
-	upstream string            // stands for the work that came before the frame
-	start    map[string]string // for a workflow: its start variables
-	entry    plan.Entry
+	outer  *Scope // for a body: the scope that runs it
+	caller *Scope // inside a sub-workflow: the step that called it
+	origin string // the path of the outermost frame
+	place  string // see Scope.Place
+	site   keys.Site
+	start  map[string]string // for a workflow: its start variables
+	entry  plan.Entry
 
 	// Steps read these while the scheduler goes on writing other entries.
 	results  []atomic.Pointer[result] // by Node.Index; nil until the step is settled
@@ -48,17 +49,17 @@ type scheduler struct {
 
 	failures []*failure
 	halt     *halt
-	// alarmed is set once error_handling.on_error has fired.
-	alarmed bool
+	// onErrorFired is set once error_handling.on_error has fired.
+	onErrorFired bool
 }
 
 // progress is where an unsettled step stands.
 type progress struct {
-	waiting  int // edges from unsettled steps
-	needed   int // edges to unsettled steps
-	chosen   bool
-	byAlarm  bool // on_error chose it
-	prepared *Scope
+	waiting   int // edges from unsettled steps
+	needed    int // edges to unsettled steps
+	chosen    bool
+	byOnError bool // on_error chose it
+	prepared  *Scope
 }
 
 // result is how a step ended. It never changes once the step is settled.
@@ -70,10 +71,10 @@ type result struct {
 	effects
 	token string // tells this execution from any other
 
-	failure *failure // its own
-	taint   failures // those that block what follows it, its own included
-	cleared failures // those that a handler before it has dealt with
-	rescue  bool     // on_error chose it, or a step before it
+	failure *failure // its own, if it failed
+	taint   failures // the failures that block what follows it, its own included
+	cleared failures // the failures that a handler before it has dealt with
+	rescue  bool     // on_error chose it, or chose a step that it follows
 }
 
 // effects is what a step or a part of one leaves behind besides its output.

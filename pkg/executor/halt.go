@@ -47,7 +47,7 @@ func (f *frame) interrupt() {
 	s := f.lastScope()
 	s.setFailure("", cause)
 	s.notifyAll(f.ctx, "on_error", f.plan.Workflow.OnError())
-	f.alarm()
+	f.fireOnError()
 }
 
 // stop cancels what is running, and has every step that waits decided again.
@@ -77,7 +77,7 @@ func (f *frame) survives(n *plan.Node, r *result) bool {
 	return f.halt.outside == nil && (n.Undoes || r.rescue)
 }
 
-// shield returns the context of a step that outlasts a halt. The halt only starts its deadline.
+// shield returns the context of a clean-up step. A halt does not cancel it, but starts its time limit.
 func (s *Scope) shield(ctx context.Context) (context.Context, func()) {
 	own, cancel := context.WithCancelCause(detach(ctx))
 	go func() {

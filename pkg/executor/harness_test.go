@@ -16,6 +16,7 @@ import (
 	"go.uber.org/goleak"
 
 	"braidrun/pkg/event"
+	"braidrun/pkg/executor/keys"
 	"braidrun/pkg/internal/backoff"
 	"braidrun/pkg/internal/secret"
 	"braidrun/pkg/parser"
@@ -68,7 +69,6 @@ func (f *fakeSteps) Run(ctx context.Context, s *Scope) (string, error) {
 func (*fakeSteps) Judge(context.Context, *Scope, string) (string, error) { return "", nil }
 func (*fakeSteps) Notify(context.Context, *Scope, string, string) error  { return nil }
 func (*fakeSteps) Builtin(*Scope, string) string                         { return "" }
-func (*fakeSteps) Fingerprint(*plan.Node) string                         { return "" }
 
 func build(t testing.TB, text string) *plan.Plan {
 	t.Helper()
@@ -100,6 +100,7 @@ func try(ctx context.Context, p *plan.Plan, jobs int, setUp ...func(*Executor)) 
 	}
 	x := &Executor{Steps: &tr.fakeSteps, Slots: make(Slots, jobs), LookupEnv: os.LookupEnv,
 		Events: &event.Stream{Secrets: &secret.Set{}, Sinks: []event.Sink{tr.state.Apply, keep}}}
+	x.Keys = &keys.Maker{Fingerprint: func(*plan.Node) string { return "" }, LookupEnv: x.LookupEnv, Secrets: x.Events.Secrets}
 	for _, change := range setUp {
 		change(x)
 	}

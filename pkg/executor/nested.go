@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"braidrun/pkg/event"
+	"braidrun/pkg/executor/keys"
 	"braidrun/pkg/plan"
 )
 
@@ -16,11 +17,11 @@ func (s *Scope) RunBody(ctx context.Context, body *plan.Plan) *Outcome {
 	putAll(&s.vars, f.finalVariables())
 	s.stopped = s.stopped || f.halt != nil && f.halt.stop
 	if o.Status == event.Succeeded {
-		tokens := []string{s.token}
+		var tokens []string
 		for _, n := range body.Nodes {
 			tokens = append(tokens, f.result(n).token)
 		}
-		s.token = digest(tokens...)
+		s.work.AddBody(tokens)
 	}
 	return o
 }
@@ -34,5 +35,5 @@ func (s *Scope) RunChild(ctx context.Context, variables map[string]string) *Outc
 
 func (s *Scope) nest(p *plan.Plan) *frame {
 	s.release()
-	return &frame{x: s.frame.x, record: s.frame.record, plan: p, path: s.Path, origin: s.frame.origin, place: s.Place(), upstream: s.upstream}
+	return &frame{x: s.frame.x, record: s.frame.record, plan: p, path: s.Path, origin: s.frame.origin, place: s.Place(), site: keys.Site{Around: s.work}}
 }

@@ -56,20 +56,21 @@ func (f *frame) finalVariables() map[string]string {
 	return all
 }
 
-// lastScope returns the scope of no step, as if after all that are settled.
+// lastScope returns a scope that belongs to no step, and sees the results of all that have ended.
 func (f *frame) lastScope() *Scope {
 	n := &plan.Node{Step: &workflow.Step{}, Plan: f.plan, Index: -1}
-	return &Scope{Node: n, Path: f.path, frame: f, locals: f.finalVariables(), ended: &result{token: f.x.newToken()}}
+	return &Scope{Node: n, Path: f.path, frame: f, locals: f.finalVariables(), work: f.x.Keys.NoStep(&f.site),
+		ended: &result{token: f.x.Keys.NewToken()}}
 }
 
 func (f *frame) outcome() *Outcome {
 	o := &Outcome{Status: event.Succeeded, frame: f}
 	var first *failure
 	for _, failed := range f.failures {
-		if failed.handled() || failed.hoped && !failed.collapsed && len(f.held) > 0 {
+		if failed.handled() || failed.hasHandlers && !failed.fatal && len(f.held) > 0 {
 			continue
 		}
-		if failed.hoped {
+		if failed.hasHandlers {
 			f.x.Events.Emit(event.Event{Type: event.Unhandled, Path: failed.path})
 		}
 		if first == nil {
@@ -92,7 +93,7 @@ func (f *frame) outcome() *Outcome {
 	return o
 }
 
-// cutShort reports whether the halt cost any step its run.
+// cutShort reports whether the halt cancelled any step.
 func (f *frame) cutShort() bool {
 	for _, n := range f.plan.Nodes {
 		if f.result(n).status == event.Cancelled {

@@ -4,12 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
-	"slices"
 	"sync"
 	"sync/atomic"
 
 	"braidrun/pkg/event"
+	"braidrun/pkg/executor/keys"
 	"braidrun/pkg/internal/limit"
 	"braidrun/pkg/internal/ordered"
 )
@@ -37,19 +36,22 @@ var errStopped = errors.New("an item stopped the workflow")
 func (s *Scope) Each(ctx context.Context, items Items, work Part) ([]string, error) {
 	s.release()
 	if items.Limit == 0 {
-		// More than the slots would only wait, unless waiting is all that the kind does.
+		// Items beyond the number of slots would only queue. A kind that takes no slot can have many more.
 		if items.Limit = cap(s.frame.x.Slots); s.Node.Uses.Waits {
 			items.Limit = max(items.Limit, waitingItems)
 		}
 	}
 	t := &tally{scope: s, total: items.Count}
 	s.Emit(event.Event{Type: event.Progress, Total: items.Count})
-	keys := s.listKeys(items)
-	list := func(yield func(listed) bool) {
+	var list *keys.List
+	if s.parent == nil {
+		list = s.work.List(s.Node, &s.frame.site, items.Index)
+	}
+	all := func(yield func(listed) bool) {
 		for i := 0; i < items.Count && !t.ending.Load(); i++ {
 			item := listed{locals: items.Locals(i)}
-			if keys != nil {
-				item.name = keys.name(s.frame.x, item.locals)
+			if list != nil {
+				item.name = list.Name(item.locals[items.Value])
 			}
 			if !yield(item) {
 				return
@@ -57,12 +59,12 @@ func (s *Scope) Each(ctx context.Context, items Items, work Part) ([]string, err
 		}
 	}
 	var outputs []string
-	err := ordered.Map(ctx, list, items.Limit, func(ctx context.Context, i int, item listed) (*result, error) {
+	err := ordered.Map(ctx, all, items.Limit, func(ctx context.Context, i int, item listed) (*result, error) {
 		part := s.part(i, item.locals, items.Private)
-		if keys != nil {
-			keys.apply(part, item.name)
+		if list != nil {
+			part.work = list.Item(item.name, part)
 		} else {
-			part.keyWithin(items.Private)
+			part.work = s.work.Part(item.locals, !items.Private)
 		}
 		r := part.run(ctx, work, items.Private)
 		return r, t.add(i, r, items.Private)
@@ -141,8 +143,7 @@ func (t *tally) add(index int, r *result, independent bool) error {
 func (s *Scope) Round(ctx context.Context, index int, locals map[string]string, work Part) (string, error) {
 	s.release()
 	part := s.part(index, locals, false)
-	part.keyWithin(false)
-	part.upstream = digest(s.upstream, s.previous)
+	part.work = s.work.Round(locals)
 	r := part.run(ctx, work, false)
 	s.stopped = s.stopped || r.stopped
 	if r.status == event.Succeeded {
@@ -155,7 +156,7 @@ func (s *Scope) Round(ctx context.Context, index int, locals map[string]string, 
 // may run at once, and what one sets is dropped. A resume enters each again, and reuses what it has
 // recorded with Once.
 func (s *Scope) Turn(ctx context.Context, name string, work Part) (string, error) {
-	turn := &Scope{Node: s.Node, Path: event.Child(s.Path, name), frame: s.frame, parent: s, place: s.Place(), key: s.key, upstream: s.upstream}
+	turn := &Scope{Node: s.Node, Path: event.Child(s.Path, name), frame: s.frame, parent: s, place: s.Place(), work: s.work.Turn()}
 	r := &result{}
 	turn.begin()
 	turn.conclude(ctx, r, func(ctx context.Context) (string, error) { return work(ctx, turn) })
@@ -164,31 +165,18 @@ func (s *Scope) Turn(ctx context.Context, name string, work Part) (string, error
 
 // With returns a scope for reading only, which also sees the locals of a round that is yet to start.
 func (s *Scope) With(locals map[string]string) *Scope {
-	return &Scope{Node: s.Node, Path: s.Path, frame: s.frame, parent: s, place: s.Place(), locals: locals}
+	return &Scope{Node: s.Node, Path: s.Path, frame: s.frame, parent: s, place: s.Place(), locals: locals, work: s.work}
 }
 
 // Stopped reports whether a stop action in a body has ended the workflow. No round should follow it.
 func (s *Scope) Stopped() bool { return s.stopped }
 
 func (s *Scope) part(index int, locals map[string]string, private bool) *Scope {
-	part := &Scope{Node: s.Node, Path: event.Item(s.Path, index), frame: s.frame, parent: s, place: s.Place(),
-		locals: locals, key: s.key, upstream: s.upstream}
+	part := &Scope{Node: s.Node, Path: event.Item(s.Path, index), frame: s.frame, parent: s, place: s.Place(), locals: locals}
 	if private {
 		part.place = event.Item(part.place, index)
 	}
 	return part
-}
-
-// keyWithin ties a part to all that its step reads and, unless it is private, to the part before it.
-func (s *Scope) keyWithin(private bool) {
-	inputs := []string{s.key.inputs}
-	if !private {
-		inputs = append(inputs, s.parent.previous)
-	}
-	for _, name := range slices.Sorted(maps.Keys(s.locals)) {
-		inputs = append(inputs, name, s.frame.x.portable(s.locals[name]))
-	}
-	s.key.inputs = digest(inputs...)
 }
 
 func (s *Scope) run(ctx context.Context, work Part, private bool) *result {
@@ -198,7 +186,8 @@ func (s *Scope) run(ctx context.Context, work Part, private bool) *result {
 	if whole := s.parent; !private {
 		putAll(&whole.vars, r.vars)
 		putAll(&whole.outputs, r.outputs)
-		whole.routes, whole.response, whole.previous = r.routes, r.response, r.token
+		whole.routes, whole.response = r.routes, r.response
+		whole.work.Follow(r.token)
 		if r.status == event.Succeeded {
 			whole.SetOutput("", r.output)
 		}

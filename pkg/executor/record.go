@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"braidrun/pkg/event"
+	"braidrun/pkg/executor/keys"
 )
 
 // Record is what earlier attempts at a run finished. Fold their events in with Apply, secrets
@@ -18,11 +19,11 @@ type Record struct {
 	mu        sync.RWMutex
 	seq       int64
 	steps     map[string]*finished
-	items     map[callKey]*finished // by their step's path and their name, which outlasts their position
+	items     map[callKey]*finished // by their step's path and their name, so that one that moved is found
 	calls     map[callKey]call
 	gates     map[string]gate
-	forgotten map[string]int64 // by path: all at or below it that is older is void
-	reopened  map[string]int64 // by path: something below it was forgotten
+	forgotten map[string]int64 // by path, the seq of its Forget: older events at or below it are void
+	reopened  map[string]int64 // by path, the seq of the last Forget below it
 }
 
 // finished is the last that is known of a step, an item or a round.
@@ -138,88 +139,43 @@ func (r *Record) rejected(path string) bool {
 	return g.decision != nil && !g.decision.Approved
 }
 
-// recall returns the recorded result of a step or part if it still holds. If not, it says why the
-// step runs again.
-func (s *Scope) recall() *finished {
-	r := s.frame.record
+// find returns what is recorded of the work at path, or with a name, of that item of the same list.
+// It returns nil if there is nothing, or if it was forgotten.
+func (r *Record) find(path, name string) *finished {
 	if r == nil {
 		return nil
 	}
 	r.mu.RLock()
-	done := r.steps[s.Path]
-	if s.item != "" {
-		done = r.items[callKey{s.parent.Path, s.item}]
+	defer r.mu.RUnlock()
+	done := r.steps[path]
+	if name != "" {
+		done = r.items[callKey{event.Parent(path), name}]
 	}
-	void := done == nil || r.void(done.path, done.seq) || r.reopened[done.path] > done.seq
-	r.mu.RUnlock()
-	if void {
+	if done == nil || r.void(done.path, done.seq) || r.reopened[done.path] > done.seq {
 		return nil
 	}
-	why := s.key.change(done.hash, r.Keep)
-	if why != "" && s.sealedKey().change(done.hash, r.Keep) == "" {
-		why = ""
-	}
-	// A round that failed is entered again: what went on inside it decides what follows.
-	stands := done.status == event.Succeeded || done.status == event.Failed && (done.handled || r.Keep) && s.parent == nil
-	switch {
-	case done.status == event.Running || done.status == event.Cancelled:
-		if g, asked := r.gate(s.Path); !asked || g.decision != nil { // at its gate, it had done nothing yet
-			s.sayInterrupted()
-		}
-	case why == "" && stands:
-		return done
-	case s.frame.path != "" || s.parent != nil || done.status == event.Held:
-	case why != "":
-		s.Notice("running again: %s", why)
-	case done.status == event.Failed && !r.rejected(s.Path):
-		s.Notice("running again: it failed")
-	}
-	return nil
+	return done
 }
 
-func (s *Scope) sayInterrupted() {
-	step := s.Node.Step
-	inParts := s.parent == nil && (step.Iterate != nil || step.Parallel != nil || step.Repeat != nil)
-	switch {
-	case !step.Idempotent && !s.Node.Uses.Waits && !inParts:
-		s.Warn("running again, though it was interrupted and is not marked idempotent: it may have done part of its work")
-	case s.frame.path == "" && s.parent == nil:
-		s.Notice("running again: it was interrupted")
+// call returns the output of a call that was made under the same key.
+func (r *Record) call(path, name string, key keys.Key) (string, bool) {
+	if r == nil {
+		return "", false
 	}
+	r.mu.RLock()
+	defer r.mu.RUnlock()
+	c, ok := r.calls[callKey{path, name}]
+	return c.output, ok && !r.void(path, c.seq) && key.Change(c.hash, r.Keep) == ""
 }
 
-// Once returns what work gave in an earlier attempt at the run, or runs it and records the result.
-// name tells the calls of one scope apart, and inputs is all that the result depends on besides the
-// step's own definition and reads.
-func (s *Scope) Once(name, inputs string, work func() (string, error)) (string, error) {
-	x, k := s.frame.x, s.key
-	k.inputs = digest(k.inputs, x.portable(inputs))
-	if r := s.frame.record; r != nil {
-		r.mu.RLock()
-		c, ok := r.calls[callKey{s.Path, name}]
-		ok = ok && !r.void(s.Path, c.seq)
-		r.mu.RUnlock()
-		if ok && k.change(c.hash, r.Keep) == "" {
-			s.Observe() // it may have been a tool's call
-			return c.output, nil
-		}
+// forget voids all that is recorded at and below path.
+func (r *Record) forget(path string) {
+	if r == nil {
+		return
 	}
-	output, err := work()
-	if err == nil {
-		s.Emit(event.Event{Type: event.CallFinished, Name: name, Hash: k.String(), Output: output})
-	}
-	return output, err
-}
-
-// Forget voids the calls, items and nested steps recorded under the scope. A kind calls it before a
-// failure that replaying them could only repeat, such as answers that never fit.
-func (s *Scope) Forget() {
-	s.Emit(event.Event{Type: event.Forget, Name: event.Inside})
-	if r := s.frame.record; r != nil {
-		r.mu.Lock()
-		defer r.mu.Unlock()
-		if r.forgotten != nil {
-			r.forgotten[s.Path] = math.MaxInt64
-		}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.forgotten != nil {
+		r.forgotten[path] = math.MaxInt64
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"braidrun/pkg/event"
 	"braidrun/pkg/internal/jsontext"
 	"braidrun/pkg/internal/limit"
+	"braidrun/pkg/internal/recent"
 	"braidrun/pkg/plan"
 	"braidrun/pkg/workflow"
 	"braidrun/pkg/workflow/template"
@@ -112,12 +113,12 @@ func (s *Scope) resolveStep(ref *template.Ref) (string, error) {
 	}
 	value, err := s.follow(ref, ref.Path, value)
 	if err != nil && s.ending(target.Node).status == event.Failed {
-		return "", nil // clean-up must not fail for want of a field
+		return "", nil // a clean-up step may read a field of a step that failed
 	}
 	return value, err
 }
 
-// Test evaluates a condition. No condition holds, and one that cannot be parsed does not.
+// Test evaluates a condition. A nil one is true, and one that cannot be parsed is false.
 func (s *Scope) Test(c *workflow.Condition) bool { return c == nil || c.Expr.Eval(s.left) }
 
 // left reads the left side of a comparison: a variable, else an output. A missing field is empty.
@@ -176,4 +177,20 @@ func (s *Scope) Excerpt(text string) string {
 		return fmt.Sprintf("%q", text)
 	}
 	return fmt.Sprintf("%.*q…", most, text)
+}
+
+// field is path.Get, remembered for large values.
+func (x *Executor) field(value string, path jsontext.Path) (string, error) {
+	if len(value) < recent.Large || len(path) == 0 {
+		return path.Get(value)
+	}
+	fields := x.fields.For(value)
+	if known, ok := fields.Load(path.String()); ok {
+		return known.(string), nil
+	}
+	found, err := path.Get(value)
+	if err == nil {
+		fields.Store(path.String(), found)
+	}
+	return found, err
 }

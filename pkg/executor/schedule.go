@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"braidrun/pkg/event"
+	"braidrun/pkg/executor/keys"
 	"braidrun/pkg/plan"
 )
 
@@ -20,6 +21,8 @@ func (f *frame) run(ctx context.Context) *Outcome {
 	}
 	f.ctx, f.cancel = context.WithCancelCause(ctx)
 	defer f.cancel(nil)
+	f.site.Repeated = f.path != ""
+	f.site.TokenOf = func(n *plan.Node) string { return f.result(n).token }
 	f.results = make([]atomic.Pointer[result], len(f.plan.Nodes))
 	f.versions = make([]version, len(f.plan.Writes))
 	f.progress = make([]progress, len(f.plan.Nodes))
@@ -104,11 +107,11 @@ func (f *frame) wait() {
 func (f *frame) launch(n *plan.Node, slot bool) {
 	s := f.progress[n.Index].prepared
 	s.slot, f.progress[n.Index].prepared = slot, nil
-	s.key = s.stepKey()
-	s.upstream = s.key.after
+	s.work = f.x.Keys.Step(n, &f.site, s)
 	s.open() // here, so that steps are seen to start in their order
-	// With nothing else to watch, a goroutine would only add two hand-overs to every step of a chain.
-	if f.running++; f.running == 1 && f.working.Len()+f.idling.Len() == 0 {
+	f.running++
+	// A step that is alone runs in this goroutine: another one would only slow a chain down.
+	if f.running == 1 && f.working.Len()+f.idling.Len() == 0 {
 		s.runStep(f.ctx)
 		f.finish(s)
 		return
@@ -144,7 +147,7 @@ func (f *frame) finish(s *Scope) {
 // close settles a step that does not run.
 func (f *frame) close(s *Scope, status event.Status, reason string) {
 	r := s.ended
-	r.status, r.reason, r.err, r.token = status, reason, nil, digest(string(status), s.after())
+	r.status, r.reason, r.err, r.token = status, reason, nil, keys.Digest(string(status), f.site.After(s.Node))
 	if r.taint = r.taint.with(s.handles); status == event.Blocked {
 		f.noteBlocked(s.Node, r.taint)
 	}

@@ -4,9 +4,9 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"sync/atomic"
 
 	"braidrun/pkg/event"
+	"braidrun/pkg/executor/keys"
 	"braidrun/pkg/plan"
 	"braidrun/pkg/workflow"
 )
@@ -25,24 +25,15 @@ type Scope struct {
 	locals map[string]string
 	effects
 
-	key      key    // what the records at Path must have been made with
-	upstream string // what nested steps count as having come before them
-	previous string // the token of the last part that ran in sequence
-	token    string // set by a body, so that a part that only reused work keeps its token
+	work     *keys.Work // its identity, for a resume; set when it starts
+	recalled *finished  // what an earlier attempt at the run did, if that can be reused
 	attempts int
-	recalled *finished // what an earlier attempt at the run did, if that stands
-
-	observed atomic.Bool // see Observe
-
-	// For an item only: see itemKeys.
-	item      string // its name, if it may have been anywhere in the list
-	afterList *string
 
 	// For a whole step only.
 	ended    *result
-	handles  failures
-	slot     bool // the scheduler has taken one for it
-	shielded bool // it outlasts a halt
+	handles  failures // those that chose it as their handler
+	slot     bool     // the scheduler has taken a slot for it
+	shielded bool     // it may go on after a halt, as clean-up does
 }
 
 // Workflow returns the workflow that the step belongs to.
@@ -70,6 +61,10 @@ func (s *Scope) Emit(e event.Event) {
 	}
 	s.frame.x.Events.Emit(e)
 }
+
+// Observe notes that the step's result may depend on more than the values that it names: on files,
+// or on what a server holds.
+func (s *Scope) Observe() { s.work.Observe() }
 
 // Input records what the step was given: a rendered prompt or request.
 func (s *Scope) Input(text string) { s.Emit(event.Event{Type: event.StepInput, Text: text}) }

@@ -29,7 +29,7 @@ func (s *Scope) runStep(ctx context.Context) {
 			s.SetOutput("", r.output)
 		}
 	case event.Failed:
-		r.failure = &failure{node: s.Node, path: s.Path, err: r.err, hoped: s.hasHandlers()}
+		r.failure = &failure{node: s.Node, path: s.Path, err: r.err, hasHandlers: s.hasHandlers()}
 		r.taint = r.taint.with(failures{r.failure})
 	case event.Skipped, event.Cancelled:
 		r.taint = r.taint.with(s.handles)
@@ -50,31 +50,18 @@ func (s *Scope) open() {
 
 // conclude, after open, fills in r from the record or by running work, and reports it.
 func (s *Scope) conclude(ctx context.Context, r *result, work func(context.Context) (string, error)) {
-	e := event.Event{Type: event.StepFinished, Name: s.item}
+	e := event.Event{Type: event.StepFinished, Name: s.work.Name()}
 	if done := s.recalled; done != nil {
-		// The key that the work was done under: after a lenient match, the present one would vouch for it.
-		if e.Hash = done.hash; done.path != s.Path {
-			r.reason = "it was " + done.path
-		}
-		s.Observe() // what it looked at is not recorded
-		r.status, r.output, r.token, s.effects = done.status, done.output, done.token, done.effects
-		if e.Reused, e.Attempt, e.DurationMS = true, done.attempts, done.durationMS; r.status == event.Failed {
-			r.err = errors.New(done.err)
-		}
+		s.reuse(done, r)
+		// The recorded key is kept. A lenient match ignores a changed model or environment, and today's
+		// key would tell a later resume that the work was done with those.
+		e.Hash = done.hash
+		e.Reused, e.Attempt, e.DurationMS = true, done.attempts, done.durationMS
 	} else {
 		started := time.Now()
-		r.output, r.err = work(ctx)
-		r.classify(ctx, s.Path)
-		if s.observed.Load() {
-			e.Hash = s.key.String()
-		} else {
-			e.Hash = s.sealedKey().String()
-		}
-		if r.token = s.token; r.token == "" || s.parent == nil {
-			r.token = s.frame.x.newToken()
-		}
+		s.perform(ctx, r, work)
+		e.Hash = s.work.Key().String()
 		e.Attempt, e.DurationMS = s.attempts, time.Since(started).Milliseconds()
-		delete(s.outputs, "")
 	}
 	r.effects = s.effects
 	e.Status, e.Output, e.Reason, e.Token, e.Handled = r.status, r.output, r.reason, r.token, s.hasHandlers()
@@ -85,9 +72,32 @@ func (s *Scope) conclude(ctx context.Context, r *result, work func(context.Conte
 	s.Emit(e)
 }
 
+func (s *Scope) reuse(done *finished, r *result) {
+	s.Observe() // the record does not say whether it read files or servers, so assume that it did
+	s.effects = done.effects
+	r.status, r.output, r.token = done.status, done.output, done.token
+	if done.path != s.Path {
+		r.reason = "it was " + done.path
+	}
+	if done.status == event.Failed {
+		r.err = errors.New(done.err)
+	}
+}
+
+func (s *Scope) perform(ctx context.Context, r *result, work func(context.Context) (string, error)) {
+	r.output, r.err = work(ctx)
+	r.classify(ctx, s.Path)
+	if s.parent == nil {
+		r.token = s.frame.x.Keys.NewToken()
+	} else {
+		r.token = s.work.PartToken()
+	}
+	delete(s.outputs, "")
+}
+
 func (s *Scope) begin() {
 	s.attempts++
-	s.Emit(event.Event{Type: event.StepStarted, Name: s.item, Kind: s.Node.Step.KindName, Attempt: s.attempts})
+	s.Emit(event.Event{Type: event.StepStarted, Name: s.work.Name(), Kind: s.Node.Step.KindName, Attempt: s.attempts})
 }
 
 // classify gives a result the status that its error stands for.
@@ -167,7 +177,8 @@ func (s *Scope) retry(ctx context.Context) (string, error) {
 			return "", err
 		}
 		s.Forget()
-		s.effects, s.previous = effects{vars: maps.Clone(vars), outputs: maps.Clone(outputs)}, ""
+		s.effects = effects{vars: maps.Clone(vars), outputs: maps.Clone(outputs)}
+		s.work.Follow("")
 		s.begin()
 	}
 }

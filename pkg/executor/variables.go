@@ -3,10 +3,12 @@ package executor
 import (
 	"maps"
 	"slices"
+	"strings"
 
 	"braidrun/pkg/event"
 	"braidrun/pkg/plan"
 	"braidrun/pkg/workflow"
+	"braidrun/pkg/workflow/template"
 )
 
 // Every write of a variable keeps its own value, and a step reads the one that the plan gave it.
@@ -98,7 +100,8 @@ func (s *Scope) Variables() map[string]string {
 // view holds, for each variable that a step's ancestors set, the last of them to set it.
 type view map[string]*plan.Node
 
-// view is worked out only for the steps that ask, each building on the nearest that asked before it.
+// view returns a step's view. It is computed on demand, from the views of the nearest earlier steps
+// that have one.
 func (f *frame) view(n *plan.Node) view {
 	if len(f.plan.Writes) == 0 && !f.plan.Open || len(n.In) == 0 {
 		return nil
@@ -155,10 +158,27 @@ func (f *frame) ancestors(n *plan.Node, visit func(*plan.Node) bool) {
 		stack = stack[:len(stack)-1]
 		for _, e := range at.In {
 			if !seen[e.From] {
-				if seen[e.From] = true; visit(e.From) {
+				seen[e.From] = true
+				if visit(e.From) {
 					stack = append(stack, e.From)
 				}
 			}
 		}
 	}
+}
+
+// Read returns a variable by its name in Node.Reads, which for a script may be that of its
+// environment variable. It implements keys.Values.
+func (s *Scope) Read(name string) (string, bool) {
+	mangled, inScript := strings.CutPrefix(name, template.VariablePrefix)
+	if value, ok := s.lookup(name, true); ok || !inScript {
+		return value, ok
+	}
+	var match, found string
+	for name, value := range s.Variables() {
+		if template.Mangle(name) == mangled && name > match {
+			match, found = name, value
+		}
+	}
+	return found, match != ""
 }

@@ -133,7 +133,7 @@ func (b *builder) link(p *Plan) {
 func (b *builder) absorb(n *Node, body *Plan) {
 	for _, inner := range body.Nodes {
 		for _, read := range inner.Reads {
-			if n.hasItems() {
+			if n.Step.HasItems() {
 				n.Item.Variables = append(n.Item.Variables, read.Name)
 			}
 			if !n.isLocal(read.Name) {

@@ -71,10 +71,6 @@ func (n *Node) Lists(from *Node) bool {
 	})
 }
 
-func (n *Node) hasItems() bool {
-	return n.Step.Iterate != nil || n.Step.Parallel != nil || n.Step.Loop != nil
-}
-
 // EdgeKind says why one step comes before another. An edge may have several reasons.
 type EdgeKind uint16
 

@@ -26,7 +26,7 @@ type site struct {
 // named returns where the step keeps what is read here, or nil if that has no bearing on its items.
 func (s site) named() *Named {
 	switch {
-	case !s.n.hasItems() || s.before || s.after:
+	case !s.n.Step.HasItems() || s.before || s.after:
 		return nil
 	case s.list:
 		return &s.n.List

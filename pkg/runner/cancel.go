@@ -47,7 +47,7 @@ func (r *Runner) Cancel(ctx context.Context, req Resumption) (*Run, error) {
 		}
 		return errNoCleanUp
 	})
-	if err == errNoCleanUp { //nolint:errorlint // joined with another, it is a failure
+	if err == errNoCleanUp { //nolint:errorlint // if another error was joined to it, that one must be reported
 		return nil, nil
 	}
 	return run, err

@@ -17,7 +17,7 @@ import (
 // would be masked wherever the word occurs.
 const shortestKey = 8
 
-// environment is the process's, under the run's env files.
+// environment is the process's environment, overridden by the run's env files.
 type environment struct {
 	list    []string
 	values  map[string]string

@@ -31,7 +31,7 @@ func (r *Runner) revisit(h home) *home {
 	stateDir := r.absolute(r.StateDir)
 	switch {
 	case sameFile(h.Dir, r.WorkDir):
-	case sameFile(h.StateDir, stateDir) && sameFile(h.Dir, h.Dir):
+	case sameFile(h.StateDir, stateDir) && exists(h.Dir):
 		h.away = true
 	default:
 		h.moved, h.Dir = h.Dir, r.WorkDir
@@ -40,17 +40,16 @@ func (r *Runner) revisit(h home) *home {
 	return &h
 }
 
-// sameFile reports whether both paths exist and are one.
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}
+
+// sameFile reports whether both paths exist and name the same file.
 func sameFile(a, b string) bool {
 	first, errA := os.Stat(a)
 	second, errB := os.Stat(b)
 	return errA == nil && errB == nil && os.SameFile(first, second)
-}
-
-// onDisk reports whether a path names a file that can be read again, as /dev/stdin cannot.
-func onDisk(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && info.Mode().IsRegular() && !strings.HasPrefix(path, "/dev/")
 }
 
 // path resolves one of the run's paths for this process.
@@ -105,4 +104,19 @@ func (h *home) formerPaths(given, resolved map[string]string) map[string]string 
 		}
 	}
 	return former
+}
+
+// beforeMove returns the resolved variables with each path as it was before a move.
+func (h *home) beforeMove(given, resolved map[string]string) map[string]string {
+	former := h.formerPaths(given, resolved)
+	if len(former) == 0 {
+		return resolved
+	}
+	before := maps.Clone(resolved)
+	for name, value := range before {
+		if was, ok := former[value]; ok {
+			before[name] = was
+		}
+	}
+	return before
 }

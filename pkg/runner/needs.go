@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"braidrun/pkg/batch"
 	"braidrun/pkg/event"
 	"braidrun/pkg/plan"
 	"braidrun/pkg/workflow"
@@ -18,7 +19,7 @@ type Invalid struct{ Faults diag.List }
 
 func (e *Invalid) Error() string { return "the workflow is not valid" }
 
-// FaultsGiven returns the workflow's faults, less the warnings about variables that are given.
+// FaultsGiven returns the workflow's faults, without the warnings about variables that are given.
 func (w *Workflow) FaultsGiven(given map[string]string) diag.List {
 	return slices.DeleteFunc(slices.Clone(w.Faults), func(d *diag.Diagnostic) bool {
 		_, isGiven := given[d.Variable]
@@ -76,12 +77,12 @@ func readOnlyElsewhere(p *plan.Plan, entry plan.Entry, name string) (found bool)
 }
 
 // missingVariables reports what unmet finds. rows is nil but for a batch.
-func missingVariables(p *plan.Plan, entry plan.Entry, given map[string]string, rows *source) error {
+func missingVariables(p *plan.Plan, entry plan.Entry, given map[string]string, rows *batch.Source) error {
 	var faults []error
 	for _, need := range unmet(p, entry, given) {
 		remedy := "give it with --var " + need.Text + "=VALUE"
 		if rows != nil {
-			remedy = rows.lack(need.Text)
+			remedy = rows.Remedy(need.Text)
 		}
 		faults = append(faults, fmt.Errorf("%s:%d: the variable %q has no value; %s", p.Workflow.Source.Name, need.Pos.Line, need.Text, remedy))
 	}
@@ -108,7 +109,9 @@ func claimSecrets(p *plan.Plan, env *environment, done settled) error {
 		for _, name := range n.Plan.Names.Secrets {
 			if value := env.get(name.Text); value != "" {
 				env.secrets.Add(name.Text, value)
-			} else if spared[name.Text]--; spared[name.Text] < 0 && !told[name.Text] {
+			} else if spared[name.Text] > 0 {
+				spared[name.Text]--
+			} else if !told[name.Text] {
 				told[name.Text] = true
 				faults = append(faults, fmt.Errorf("%s:%d: the secret %s is not set; export it, or put it in a file for --env-file",
 					n.Plan.Workflow.Source.Name, name.Pos.Line, name.Text))
@@ -141,7 +144,7 @@ func checkApprovals(p *plan.Plan, approve []string) error {
 	return nil
 }
 
-// doubts returns what a run says before its first step, and again in its summary.
+// doubts returns the warnings that a run gives before its first step, and again in its summary.
 func doubts(w *Workflow, given map[string]string) (texts []string) {
 	for _, d := range w.Faults {
 		if d.Runnable {

@@ -15,8 +15,8 @@ import (
 	"braidrun/pkg/workflow/diag"
 )
 
-// past is what one reading of a journal tells of a run's earlier attempts. It holds places and not
-// texts, so that a batch reads back one row at a time.
+// past is what one reading of a journal tells of a run's earlier attempts. It holds the events' positions
+// and not their texts, so that a batch reads back one row at a time.
 type past struct {
 	record  *store.Run
 	saved   *saved
@@ -34,7 +34,7 @@ type past struct {
 	settled map[string]bool            // see followSettled
 	gates   map[string]bool            // asked and not decided; true if in the latest attempt
 	matches map[string]bool            // the paths that --from may mean
-	inItems map[string]map[string]bool // by a step's path: what follows an item's path in those
+	inItems map[string]map[string]bool // by a list's path: the matches inside its items, without the item's path
 }
 
 func readPast(record *store.Run, from []string) (*past, error) {
@@ -52,7 +52,8 @@ func readPast(record *store.Run, from []string) (*past, error) {
 		case event.RunFinished:
 			p.status, p.sampled = e.Status, e.Paused != nil && e.Paused.Reason == event.ForSample
 		case event.ModelCall:
-			if p.spend(e); strings.HasPrefix(e.Path, "[") {
+			p.spend(e)
+			if strings.HasPrefix(e.Path, "[") {
 				return p.keep(e, span)
 			}
 		case event.Warning:
@@ -73,8 +74,8 @@ func readPast(record *store.Run, from []string) (*past, error) {
 	return p, err
 }
 
-// match notes the paths that --from may mean. An item that has moved has no events of its steps at
-// its new path, so it takes those that were seen in the other items of its list.
+// match notes the paths that --from may mean. An item that was reused at a new position has no events
+// for its steps there, so it is assumed to have the same steps as the other items of its list.
 func (p *past) match(from []string, e *event.Event) {
 	if e.Moved() {
 		for rest := range p.inItems[event.Parent(e.Path)] {

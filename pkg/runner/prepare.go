@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"errors"
 
+	"braidrun/pkg/batch"
 	"braidrun/pkg/event"
 	"braidrun/pkg/executor"
+	"braidrun/pkg/executor/keys"
 	"braidrun/pkg/internal/proc"
 	"braidrun/pkg/llm"
 	"braidrun/pkg/steps"
@@ -16,7 +18,12 @@ import (
 // Prepare checks a request and opens its record. After an error, which is an *Invalid or says what
 // is missing, nothing has been started or left behind. Otherwise call the run's Execute.
 func (r *Runner) Prepare(req Request) (*Run, error) {
-	run, err := r.assemble(req, event.Usage{})
+	from := origin{home: r.newHome(req.Workflow)}
+	rows, err := r.openRows(req, from)
+	if err != nil {
+		return nil, err
+	}
+	run, err := r.assemble(req, from, rows)
 	if err != nil {
 		return nil, err
 	}
@@ -37,23 +44,49 @@ func (r *Runner) Prepare(req Request) (*Run, error) {
 	return run, nil
 }
 
-// Rehearse makes the checks of Prepare, and no record.
-func (r *Runner) Rehearse(req Request) error {
-	_, err := r.assemble(req, event.Usage{})
-	return err
+// Rehearsal is what the checks of Prepare found.
+type Rehearsal struct {
+	Rows  *batch.Survey     // nil but for a batch
+	Given map[string]string // see Run.Given
+	Fault error             // what Prepare would return
 }
 
-// assemble makes a run's parts and checks them. spent is what earlier attempts used.
-func (r *Runner) assemble(req Request, spent event.Usage) (*Run, error) {
-	if req.home == nil {
-		req.home = r.newHome(req.Workflow)
-	}
-	w := req.Workflow
-	batch, err := r.openBatch(&req)
+// Rehearse makes the checks of Prepare, and no record. It reads a batch's rows to their end, and its
+// error says why it could not.
+func (r *Runner) Rehearse(req Request) (*Rehearsal, error) {
+	from := origin{home: r.newHome(req.Workflow)}
+	rows, err := r.openRows(req, from)
 	if err != nil {
 		return nil, err
 	}
-	given := req.Given()
+	rehearsal := &Rehearsal{}
+	if rows != nil {
+		if err := rows.SurveyAll(); err != nil {
+			return nil, err
+		}
+		rehearsal.Rows = &rows.Survey
+	}
+	rehearsal.Given = withColumns(req.Variables, rows)
+	_, rehearsal.Fault = r.assemble(req, from, rows)
+	return rehearsal, nil
+}
+
+// origin is what a run is assembled from besides its request. A new run has only a home; a resume
+// takes the rest from the record.
+type origin struct {
+	home         *home
+	env          *environment // nil if it is yet to be read
+	settled      settled
+	recordedRows bool        // a batch's rows come from its record
+	spent        event.Usage // by earlier attempts
+}
+
+// assemble makes a run's parts and checks them. rows is nil but for a batch.
+func (r *Runner) assemble(req Request, from origin, rows *batch.Source) (*Run, error) {
+	if req.Each == batch.Stdin && !from.recordedRows {
+		req.People = People{} // their answers would be read as rows
+	}
+	w, given := req.Workflow, withColumns(req.Variables, rows)
 	if faults := w.FaultsGiven(given); w.Plan == nil || faults.Fatal() || req.Strict && len(faults) > 0 {
 		return nil, &Invalid{faults}
 	}
@@ -61,41 +94,54 @@ func (r *Runner) assemble(req Request, spent event.Usage) (*Run, error) {
 	if err != nil {
 		return nil, err
 	}
-	env := req.environment
-	if env == nil {
-		if env, err = r.environment(req.EnvFiles); err != nil {
+	if from.env == nil {
+		if from.env, err = r.environment(req.EnvFiles); err != nil {
 			return nil, err
 		}
 	}
-	config, err := r.configure(req, env, spent)
+	config, err := r.configure(req, from)
 	if err != nil {
 		return nil, err
 	}
 	config.Trigger = trigger
-	run := &Run{Request: req, env: env, steps: steps.New(config), start: executor.Start{Plan: w.Plan, Entry: w.Plan.Enter(trigger)}}
-	run.executor = &executor.Executor{Steps: run.steps, Events: &event.Stream{Secrets: env.secrets}, Slots: r.Slots,
-		Ask: run.answer, LookupEnv: env.lookup, FailFast: req.FailFast, Hurry: r.Hurry}
-	if r.Slots == nil {
-		run.executor.Slots = NewSlots(req.Jobs)
-	}
+	run := &Run{Request: req, Given: given, home: from.home, env: from.env, rows: rows, steps: steps.New(config),
+		start: executor.Start{Plan: w.Plan, Entry: w.Plan.Enter(trigger)}}
 	run.start.Variables, err = run.steps.StartVariables(w.Plan.Workflow, given)
-	if err = errors.Join(err, missingVariables(w.Plan, run.start.Entry, given, req.source), claimSecrets(w.Plan, env, req.settled), checkApprovals(w.Plan, req.Approve)); err != nil {
+	err = errors.Join(err, missingVariables(w.Plan, run.start.Entry, given, rows), claimSecrets(w.Plan, from.env, from.settled),
+		checkApprovals(w.Plan, req.Approve))
+	if err != nil {
 		return nil, err
 	}
-	if err = run.steps.Check(w.Plan, run.start.Variables); err == nil && batch != nil {
-		// Again with no values, so that the steps' fingerprints do not depend on which columns there are.
-		run.batch, batch.run, err = batch, run, run.steps.Check(w.Plan, nil)
+	if err := run.steps.Check(w.Plan, run.start.Variables); err != nil {
+		return nil, err
 	}
-	return run, err
+	run.executor = r.newExecutor(run)
+	return run, nil
 }
 
-func (r *Runner) configure(req Request, env *environment, spent event.Usage) (c steps.Config, err error) {
-	c = steps.Config{WorkDir: req.home.Dir, StateDir: r.absolute(r.StateDir), Environ: env.list, LookupEnv: env.lookup,
+func (r *Runner) newExecutor(run *Run) *executor.Executor {
+	known := run.start.Variables
+	if run.rows != nil {
+		known = nil // or the steps' fingerprints would depend on which columns there are
+	}
+	env := run.env
+	x := &executor.Executor{Steps: run.steps, Events: &event.Stream{Secrets: env.secrets}, Slots: r.Slots,
+		Keys: &keys.Maker{Fingerprint: run.steps.Fingerprints(run.Workflow.Plan, known), LookupEnv: env.lookup, Secrets: env.secrets},
+		Ask:  run.answer, LookupEnv: env.lookup, FailFast: run.FailFast, Hurry: r.Hurry}
+	if x.Slots == nil {
+		x.Slots = NewSlots(run.Jobs)
+	}
+	return x
+}
+
+func (r *Runner) configure(req Request, from origin) (c steps.Config, err error) {
+	env := from.env
+	c = steps.Config{WorkDir: from.home.Dir, StateDir: r.absolute(r.StateDir), Environ: env.list, LookupEnv: env.lookup,
 		Secrets: env.secrets, Procs: proc.NewSupervisor(r.Hurry), HTTP: r.httpClient(), Recorded: !req.NoRecord, Served: req.Served,
-		Settled: req.settled}
+		Settled: from.settled}
 	c.Tools = &tools.Host{Ask: req.Confirm, Procs: c.Procs, Environ: env.list, Secrets: env.secrets, StateDir: c.StateDir}
 	for _, file := range req.EnvFiles {
-		c.Tools.EnvFiles = append(c.Tools.EnvFiles, r.absolute(req.home.path(file)))
+		c.Tools.EnvFiles = append(c.Tools.EnvFiles, r.absolute(from.home.path(file)))
 	}
 	if c.Tools.Allowed, err = tools.ParsePermissions(req.Allow); err != nil {
 		return c, err
@@ -104,16 +150,16 @@ func (r *Runner) configure(req Request, env *environment, spent event.Usage) (c 
 		return c, errors.New("--record keeps a real model's replies, so it cannot go with --mock or --replies")
 	}
 	if req.Replies != "" {
-		if c.Replies, err = llm.LoadReplies(req.home.path(req.Replies)); err != nil {
+		if c.Replies, err = llm.LoadReplies(from.home.path(req.Replies)); err != nil {
 			return c, err
 		}
 	}
 	if req.Record != "" {
-		if c.Recorder, err = llm.NewRecorder(req.home.path(req.Record), spent != event.Usage{}, env.secrets.Masked); err != nil {
+		if c.Recorder, err = llm.NewRecorder(from.home.path(req.Record), from.spent != event.Usage{}, env.secrets.Masked); err != nil {
 			return c, err
 		}
 	}
 	c.Models, err = llm.New(&r.models, llm.Options{Getenv: env.get, Model: req.Model, Mock: req.Mock, Replies: c.Replies,
-		Prices: req.Prices, MaxCost: req.MaxCost, MaxTokens: req.MaxTokens, Spent: spent})
+		Prices: req.Prices, MaxCost: req.MaxCost, MaxTokens: req.MaxTokens, Spent: from.spent})
 	return c, err
 }

@@ -45,14 +45,6 @@ type Request struct {
 	RunID    string // made up if empty
 	NoRecord bool
 	People
-
-	// A resume has these before the run is assembled.
-	home        *home
-	environment *environment
-	settled     settled
-	keptRows    bool // a batch's rows come from its record
-
-	source *source // of a batch
 }
 
 // People are the ways to ask someone while a run goes on. Each is nil if there is no one to ask.

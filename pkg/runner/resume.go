@@ -79,7 +79,7 @@ func (r *Runner) reopen(req Resumption, adjust func(*resumed) error) (run *Run, 
 	if err := adjust(state); err != nil {
 		return nil, err
 	}
-	request, err := r.recall(req, state)
+	request, from, err := r.recall(req, state)
 	if err != nil {
 		return nil, err
 	}
@@ -88,9 +88,13 @@ func (r *Runner) reopen(req Resumption, adjust func(*resumed) error) (run *Run, 
 			record.ID, record.ID)
 	}
 	if len(req.From) == 0 {
-		request.settled = state.settled(request)
+		from.settled = state.settled(request)
 	}
-	assembled, err := r.assemble(request, state.past.spent)
+	rows, err := r.openRows(request, from)
+	if err != nil {
+		return nil, err
+	}
+	assembled, err := r.assemble(request, from, rows)
 	if err != nil {
 		return nil, err
 	}
@@ -102,13 +106,14 @@ func (r *Runner) reopen(req Resumption, adjust func(*resumed) error) (run *Run, 
 }
 
 // recall rebuilds the request that started the run.
-func (r *Runner) recall(req Resumption, state *resumed) (Request, error) {
+func (r *Runner) recall(req Resumption, state *resumed) (Request, origin, error) {
 	saved := state.past.saved
 	h := r.revisit(saved.Home)
-	request := Request{People: req.People, home: h}
+	request := Request{People: req.People}
+	from := origin{home: h, spent: state.past.spent}
 	request.Settings, state.notes = saved.settings(r, h, req.Change)
-	if err := r.recallBatch(&request, state); err != nil {
-		return request, err
+	if err := r.recallBatch(&request, &from, state); err != nil {
+		return request, from, err
 	}
 	if h.away {
 		state.notes = append(state.notes, "working in "+h.Dir+", where the run started")
@@ -116,19 +121,20 @@ func (r *Runner) recall(req Resumption, state *resumed) (Request, error) {
 		state.notes = append(state.notes, "the run has moved from "+h.moved+", so it works in the current folder")
 	}
 	env, err := r.environment(h.paths(request.EnvFiles))
-	request.environment = env
+	from.env = env
 	if err != nil {
-		return request, err
+		return request, from, err
 	}
 	if request.Variables, err = saved.variables(env, request.Variables); err != nil {
-		return request, err
+		return request, from, err
 	}
-	state.variables, _ = saved.variables(env, nil) // it fails only for one that is replaced, which is a change
+	// This can fail only for a variable that --var has replaced, and nil then counts as a change.
+	state.variables, _ = saved.variables(env, nil)
 	var note string
 	if request.Workflow, note, err = saved.workflow(env, h, state.keep); note != "" {
 		state.notes = append(state.notes, note)
 	}
-	return request, err
+	return request, from, err
 }
 
 // remember gives the executor what earlier attempts finished.
@@ -143,7 +149,9 @@ func (run *Run) remember(from []string) (err error) {
 	if x.Record, err = state.past.fold(run.env, state.past.spans, func(*event.Event) {}); err != nil {
 		return err
 	}
-	x.Record.Keep, x.Events.Seq, x.Moved = state.keep, state.past.seq, run.home.formerPaths(run.Variables, run.start.Variables)
+	x.Record.Keep = state.keep
+	x.Events.Seq = state.past.seq
+	x.Keys.Moved = run.home.formerPaths(run.Variables, run.start.Variables)
 	return nil
 }
 
@@ -173,7 +181,7 @@ func (run *Run) takeUp(cancel context.CancelCauseFunc) {
 	for i, path := range state.redo {
 		forget := event.Event{Type: event.Forget, Path: path}
 		x.Events.Emit(forget)
-		if run.batch == nil { // each row has a record of its own
+		if run.rows == nil { // each row has a record of its own
 			_ = x.Record.Apply(&forget) // the fold never fails
 		}
 		if i < listedRedos {

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"braidrun/pkg/batch"
 	"braidrun/pkg/event"
 	"braidrun/pkg/executor"
 	"braidrun/pkg/plan"
@@ -22,16 +23,19 @@ var ErrCancelled = errors.New("cancelled by request")
 type Run struct {
 	ID string
 	Request
-	Printer Printer // set it before Execute, if the run has Each
+	// Given holds the variables that the run is given. Those that a batch's rows give are empty.
+	Given   map[string]string
+	Printer batch.Printer // set it before Execute, if the run has Each
 
+	home     *home
 	env      *environment
 	steps    *steps.Steps
 	executor *executor.Executor
 	start    executor.Start
 	record   *store.Run // nil with NoRecord
 	dir      string
-	batch    *batch   // nil but for a batch
-	resumed  *resumed // nil in a new run
+	rows     *batch.Source // nil but for a batch
+	resumed  *resumed      // nil in a new run
 }
 
 // Execute runs the workflow, hands every event to the sinks, and closes the record. The last event
@@ -44,14 +48,11 @@ func (run *Run) Execute(ctx context.Context, sinks ...event.Sink) error {
 	events.Sinks, events.Broken = sinks, cancel
 	if run.record != nil {
 		// First, so that nothing is shown as done before it is recorded.
-		events.Sinks = append([]event.Sink{run.record.Append}, sinks...)
+		events.Sinks = append([]event.Sink{run.append}, sinks...)
 		run.record.OnCancel(func() { cancel(ErrCancelled) })
 	}
-	if run.batch != nil {
-		events.Sinks = run.batch.sinks(events.Sinks)
-	}
 	run.steps.Begin(run.ID, run.dir)
-	run.executor.Dir = run.dir
+	run.executor.Keys.Dir = run.dir
 
 	started := time.Now()
 	events.Emit(event.Event{Type: event.RunStarted, Run: run.describe()})
@@ -75,13 +76,26 @@ func (run *Run) Execute(ctx context.Context, sinks ...event.Sink) error {
 	return cmp.Or(events.Err(), run.record.Close(), broken)
 }
 
+// append records an event. A row that is only printed again is left out, or every resume of a batch
+// would add a line for each row.
+func (run *Run) append(e *event.Event) error {
+	if run.rows != nil && e.Reused && event.Parent(e.Path) == "" {
+		return nil
+	}
+	return run.record.Append(e)
+}
+
 // work returns the event that ends the run, and what kept a batch's rows from being printed.
 func (run *Run) work(ctx context.Context) (event.Event, error) {
-	if run.batch == nil {
+	if run.rows == nil {
 		return ending(run.executor.Run(ctx, run.start)), nil
 	}
-	end := run.batch.execute(ctx)
-	return end, run.batch.broken
+	if run.resumed != nil {
+		defer run.resumed.past.rows.close()
+	}
+	b := run.newBatch()
+	run.executor.Events.Sinks = append(run.executor.Events.Sinks, b.Charge)
+	return b.Execute(ctx)
 }
 
 // Close gives up a run that will not be executed. Its record stays, and can be resumed.
@@ -113,7 +127,7 @@ func ending(o *executor.Outcome) event.Event {
 	return end
 }
 
-// tidy stops what the steps left running and saves what is due. A run whose record or replies
+// tidy stops what the steps left running and writes the file of --record. A run whose record or replies
 // could not be written has not succeeded.
 func (run *Run) tidy(end *event.Event) {
 	if end.Status == event.Succeeded {
@@ -142,7 +156,7 @@ func (run *Run) tidy(end *event.Event) {
 func (run *Run) describe() *event.Run {
 	p := run.Workflow.Plan
 	described := &event.Run{ID: run.ID, Workflow: p.Workflow.Name, File: run.Workflow.Bundle.Name, Trigger: run.start.Entry.Trigger,
-		Batch: run.batch != nil, Mock: run.steps.Models.Mocked(), Resumed: run.resumed != nil && run.resumed.past.started, Steps: make([]event.Declared, len(p.Nodes))}
+		Batch: run.rows != nil, Mock: run.steps.Models.Mocked(), Resumed: run.resumed != nil && run.resumed.past.started, Steps: make([]event.Declared, len(p.Nodes))}
 	for i, n := range p.Nodes {
 		described.Steps[i] = declare(n)
 	}

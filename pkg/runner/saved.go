@@ -59,7 +59,7 @@ func (s *saved) restore(env *environment, field, text string) (string, error) {
 	return e.Text, err
 }
 
-// variables returns the recorded variables under those that are given now.
+// variables returns the recorded variables, overridden by those that are given now.
 func (s *saved) variables(env *environment, given map[string]string) (map[string]string, error) {
 	all := map[string]string{}
 	maps.Copy(all, given)
@@ -122,7 +122,7 @@ func (s *saved) recorded(env *environment, h *home) (*Workflow, error) {
 // current returns the workflow as it is now, or nil if its file is not there.
 func (s *saved) current(h *home) (*Workflow, error) {
 	path := h.path(h.File)
-	if !onDisk(path) {
+	if !textfile.Rereadable(path) {
 		return nil, nil
 	}
 	text, err := textfile.Read(path)
@@ -162,11 +162,12 @@ func (s *saved) workflow(env *environment, h *home, asItRan bool) (w *Workflow, 
 	return w, h.File + " is not here, so the workflow runs as it was recorded", err
 }
 
-// settings returns the recorded flags under those that are given now. Variables holds only the latter.
+// settings returns the recorded flags, overridden by those that are given now. Its Variables hold
+// only those that are given now.
 func (s *saved) settings(r *Runner, h *home, change func(*Settings)) (settings Settings, notes []string) {
 	settings = s.Settings
 	settings.Each, settings.Sample = "", 0 // see recallBatch
-	// A run is carried to another machine without its env file, and gets its secrets another way.
+	// An env file may be gone: a run that was copied to another machine may get its secrets another way.
 	settings.EnvFiles = slices.DeleteFunc(settings.EnvFiles, func(file string) bool {
 		_, err := os.Stat(h.path(file))
 		gone := errors.Is(err, os.ErrNotExist)
@@ -179,7 +180,8 @@ func (s *saved) settings(r *Runner, h *home, change func(*Settings)) (settings S
 		return settings, notes
 	}
 	if h.away {
-		// Resolved first, so that a path that is still relative after the change is this process's.
+		// The recorded paths are made absolute first. Any that is relative after the change was given
+		// just now, and starts from the current folder.
 		settings.eachPath(h.path)
 	}
 	change(&settings)

@@ -12,7 +12,7 @@ import (
 // key, a secret or an interpreter, is not asked for: the job that approves a run often lacks it.
 type settled map[*plan.Node]bool
 
-// followSettled keeps the top-level steps that the latest attempt was done with.
+// followSettled tracks the top-level steps that ended in the latest attempt.
 func (p *past) followSettled(e *event.Event) {
 	switch {
 	case e.Type == event.RunStarted:
@@ -44,8 +44,8 @@ func (state *resumed) settled(req Request) settled {
 	return done
 }
 
-// secrets counts the references to each secret that only settled steps would expand. An action is
-// looked at again on every resume, so a step that has one counts for nothing.
+// secrets counts the references to each secret that only settled steps would expand. Steps with
+// actions are not counted: every resume renders an action's message again.
 func (done settled) secrets(names *plan.Names) map[string]int {
 	counts := map[string]int{}
 	for n := range done {

@@ -80,7 +80,11 @@ func (t *trigger) prepare(r *runner.Runner, getenv func(string) string) (err err
 			t.required = append(t.required, name)
 		}
 	}
-	if err := r.Rehearse(t.request(samples)); err != nil {
+	rehearsal, err := r.Rehearse(t.request(samples))
+	if err == nil {
+		err = rehearsal.Fault
+	}
+	if err != nil {
 		return err
 	}
 	switch t.Type {

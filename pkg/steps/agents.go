@@ -2,9 +2,7 @@ package steps
 
 import (
 	"context"
-	"crypto/sha256"
 	"errors"
-	"fmt"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -28,9 +26,6 @@ const inlineName = "orchestrator"
 type agents struct {
 	runtime     agent.Runtime
 	definitions sync.Map // of *workflow.Agent to *agent.Definition
-	// Check fills these in.
-	fingerprints map[*workflow.Step]string
-	scripted     [sha256.Size]byte // the digest of --replies
 }
 
 // ask has a declared agent answer a question.
@@ -147,7 +142,6 @@ func (st *Steps) checkReplies(p *plan.Plan) error {
 	if st.Replies == nil {
 		return nil
 	}
-	st.agents.scripted = sha256.Sum256([]byte(st.Replies.Digest()))
 	var names []string
 	p.Walk(func(n *plan.Node) {
 		if len(n.Uses.Agents)+len(n.Uses.Inline)+len(n.Bodies) > 0 || n.Child != nil {
@@ -177,11 +171,11 @@ func replySuffixes(step *workflow.Step) (suffixes []string) {
 	return suffixes
 }
 
-// checkAgents reports an agent of the step that could not be called, and notes the step's
-// fingerprint. variables are the start values of the step's workflow, as far as they are known.
-func (st *Steps) checkAgents(n *plan.Node, variables map[string]string) error {
+// checkAgents describes the agents of a step and their models, or reports one that could not be
+// called. variables are the start values of the step's workflow, as far as they are known.
+func (st *Steps) checkAgents(n *plan.Node, variables map[string]string) (string, error) {
 	if len(n.Uses.Agents)+len(n.Uses.Inline) == 0 {
-		return nil
+		return "", nil
 	}
 	w := n.Plan.Workflow
 	var b strings.Builder
@@ -194,7 +188,7 @@ func (st *Steps) checkAgents(n *plan.Node, variables map[string]string) error {
 	for _, name := range n.Uses.Agents {
 		if declared, _ := w.Agents.Get(name.Text); !slices.ContainsFunc(n.Uses.Inline, func(a *workflow.Agent) bool { return a.Agent.Pos == name.Pos }) {
 			if err := check(name.Text, declared); err != nil {
-				return err
+				return "", err
 			}
 		} else {
 			workflow.Digest(&b, declared, "description", "translations") // it is only started from, and may lack a model
@@ -202,15 +196,11 @@ func (st *Steps) checkAgents(n *plan.Node, variables map[string]string) error {
 	}
 	for _, declared := range n.Uses.Inline {
 		if err := check(inlineName, declared); err != nil {
-			return err
+			return "", err
 		}
 	}
-	_, _ = fmt.Fprint(&b, st.Models.Mocked(), st.agents.scripted) // a builder takes every write
-	st.agents.fingerprints[n.Step] = fingerprint(b.String())
-	return nil
+	return b.String(), nil
 }
-
-func fingerprint(text string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(text))) }
 
 // renderEarly expands what is known before the run: the environment, and start values that no step changes.
 func (st *Steps) renderEarly(n *plan.Node, variables map[string]string) agent.Render {

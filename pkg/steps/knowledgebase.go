@@ -177,9 +177,9 @@ func (st *Steps) embedder(s *executor.Scope, settings *workflow.KnowledgeBase) (
 	return e, nil
 }
 
-// checkSearches reports what would keep a step from searching, and adds what it searches to its
-// fingerprint. A child is gone through once for each set of bases that it is lent.
-func (st *Steps) checkSearches(top *plan.Plan, report func(*plan.Node, error)) {
+// checkSearches gives found each step that may search, with a digest of what it searches and
+// whatever would keep it from searching. A child is gone through once for each set of bases that it is lent.
+func (st *Steps) checkSearches(top *plan.Plan, found func(n *plan.Node, digest string, err error)) {
 	type visit struct {
 		plan  *plan.Plan
 		bases string
@@ -202,8 +202,7 @@ func (st *Steps) checkSearches(top *plan.Plan, report func(*plan.Node, error)) {
 			}
 			if n.Repeats == nil && st.maySearch(n, from) {
 				text, err := digest()
-				st.agents.fingerprints[n.Step] += text
-				report(n, cmp.Or(err, checkTags(n.Step.Knowledge, from)))
+				found(n, text, cmp.Or(err, checkTags(n.Step.Knowledge, from)))
 			}
 		}
 	}

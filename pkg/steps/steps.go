@@ -59,8 +59,7 @@ type Steps struct {
 
 // New returns the steps of a run that has not begun.
 func New(c Config) *Steps {
-	return &Steps{Config: c, agents: agents{runtime: agent.Runtime{Client: c.Models, Host: c.Tools, Recorder: c.Recorder},
-		fingerprints: map[*workflow.Step]string{}}}
+	return &Steps{Config: c, agents: agents{runtime: agent.Runtime{Client: c.Models, Host: c.Tools, Recorder: c.Recorder}}}
 }
 
 // Begin names the run, once Check has passed.
@@ -74,7 +73,7 @@ type kind struct {
 	run func(*Steps, context.Context, *executor.Scope) (string, error)
 	// check reports, before the run starts, what would keep the step from running.
 	check func(*Steps, *plan.Node) error
-	// fingerprint is the kind's share of executor.Steps.Fingerprint.
+	// fingerprint is the kind's share of Steps.Fingerprints.
 	fingerprint func(*Steps, *plan.Node) string
 	// observes is set if the kind may read files or servers by itself: see Scope.Observe.
 	observes bool
@@ -133,14 +132,6 @@ func (st *Steps) Run(ctx context.Context, s *executor.Scope) (string, error) {
 	return output, err
 }
 
-// Fingerprint implements executor.Steps.
-func (st *Steps) Fingerprint(n *plan.Node) string {
-	if fingerprint := kindOf(n.Step).fingerprint; fingerprint != nil {
-		return fingerprint(st, n) + st.agents.fingerprints[n.Step]
-	}
-	return st.agents.fingerprints[n.Step]
-}
-
 // Check reports all that would keep a plan from running, each cause once. variables are the start
 // values. It costs no money and starts no process.
 func (st *Steps) Check(p *plan.Plan, variables map[string]string) error {
@@ -153,17 +144,23 @@ func (st *Steps) Check(p *plan.Plan, variables map[string]string) error {
 		}
 	}
 	p.Walk(func(n *plan.Node) {
-		known := variables
-		if n.Plan.Workflow != p.Workflow {
-			known = nil // a child's come from its caller
-		}
-		report(n, cmp.Or(st.checkStep(n), st.checkAgents(n, known)))
+		_, err := st.checkAgents(n, startValues(p, n, variables))
+		report(n, cmp.Or(st.checkStep(n), err))
 	})
-	st.checkSearches(p, report)
+	st.checkSearches(p, func(n *plan.Node, _ string, err error) { report(n, err) })
 	return errors.Join(faults...)
 }
 
 const maxFaults = 20
+
+// startValues returns the variables that a step's workflow is known to start with. A child's are
+// not known, as they come from its caller.
+func startValues(top *plan.Plan, n *plan.Node, variables map[string]string) map[string]string {
+	if n.Plan.Workflow != top.Workflow {
+		return nil
+	}
+	return variables
+}
 
 func (st *Steps) checkStep(n *plan.Node) error {
 	if len(n.Uses.Hosted) > 0 {

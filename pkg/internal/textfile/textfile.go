@@ -54,3 +54,9 @@ func Tee(path string, raw io.Writer) (text string, err error) {
 	}
 	return text, nil
 }
+
+// Rereadable reports whether a path names a file that can be read again, as /dev/stdin cannot.
+func Rereadable(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.Mode().IsRegular() && !strings.HasPrefix(path, "/dev/")
+}

@@ -1,4 +1,4 @@
-package runner
+package batch
 
 import (
 	"bufio"
@@ -153,16 +153,16 @@ func (s *supply) state() (total int, closed bool, err error) {
 	return s.total, s.closed, s.err
 }
 
-// stock sees to it that the spool holds the rows. Those of a new batch are taken in ahead of the
-// work and beside it; call wait before the run ends.
-func (b *batch) stock(ctx context.Context) (wait func()) {
-	b.supply.changed, b.supply.total = sync.NewCond(&b.supply.mu), b.source.Rows
-	stop := context.AfterFunc(ctx, b.source.close)
+// stock fills the spool. The rows of a new batch are copied in the background, while the first ones
+// already run; call wait before the run ends.
+func (b *Batch) stock(ctx context.Context) (wait func()) {
+	b.supply.changed, b.supply.total = sync.NewCond(&b.supply.mu), b.Source.Rows
+	stop := context.AfterFunc(ctx, b.Source.close)
 	var intake sync.WaitGroup
 	switch {
-	case b.run.keptRows:
+	case b.Source.recorded:
 		b.supply.close(b.countKept())
-	case b.run.resumed != nil:
+	case b.Resume != nil:
 		b.supply.close(b.replaceRows(ctx))
 	default:
 		if w, err := createSpool(b.spool()); err != nil {
@@ -177,9 +177,9 @@ func (b *batch) stock(ctx context.Context) (wait func()) {
 	}
 }
 
-func (b *batch) spool() string { return filepath.Join(b.run.dir, spoolFile) }
+func (b *Batch) spool() string { return filepath.Join(b.Dir, spoolFile) }
 
-func (b *batch) countKept() error {
+func (b *Batch) countKept() error {
 	count := 0
 	whole, err := readSpool(b.spool(), nil, func(inputRow) error {
 		count++
@@ -189,21 +189,21 @@ func (b *batch) countKept() error {
 		return err
 	}
 	return fmt.Errorf("the run stopped before %s was read to its end, so the record holds only its first %s; "+
-		"give the whole input again with `braidrun resume %s --each FILE` (- is stdin)", b.source.name, wording.Plural(count, "row"), b.run.ID)
+		"give the whole input again with `braidrun resume %s --each FILE` (- is stdin)", b.Source.name, wording.Plural(count, "row"), b.RunID)
 }
 
-func (b *batch) takeIn(ctx context.Context, w *spoolWriter) error {
+func (b *Batch) takeIn(ctx context.Context, w *spoolWriter) error {
 	publish := func() {
 		if w.buffer.Flush() == nil { // the next add, or close, reports a failure
 			b.supply.grow(w.rows)
 		}
 	}
-	b.source.idle = publish
+	b.Source.idle = publish
 	err := b.copyRows(ctx, func(row rows.Row) error {
 		if w.rows%256 == 255 {
 			publish()
 		}
-		return w.add(maskedRow(w.rows, row, b.run.env.secrets))
+		return w.add(maskedRow(w.rows, row, b.Events.Secrets))
 	})
 	publish()
 	return cmp.Or(err, w.close(err == nil))

@@ -1,4 +1,4 @@
-package runner
+package batch
 
 import (
 	"cmp"
@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"braidrun/pkg/batch/rows"
+	"braidrun/pkg/internal/textfile"
 	"braidrun/pkg/plan"
 	"braidrun/pkg/workflow"
 	"braidrun/pkg/workflow/diag"
@@ -28,77 +29,114 @@ type Survey struct {
 	Warnings        []string
 }
 
-// source is where a batch's rows come from.
-type source struct {
+// Source is where a batch's rows come from.
+type Source struct {
 	Survey
-	name    string // in messages
-	path    string
-	known   []string // the workflow's variables
-	columns []string // the variables that rows give
-	fixed   bool     // no row gives any other
-	csv     bool
+	name     string // in messages
+	path     string
+	known    []string // the workflow's variables
+	columns  []string // the variables that rows give
+	fixed    bool     // no row gives any other
+	csv      bool
+	names    *plan.Names
+	recorded bool // see Input
 
 	// A stream can be read only once, so it stays open between its header and its rows.
-	stream *rows.Reader
-	pipe   *io.PipeReader
+	stream    *rows.Reader
+	pipe      *io.PipeReader
+	interrupt context.Context
 	// idle, if set, is called before each read that may have to wait.
 	idle func()
 }
 
 // Read implements io.Reader for a stream.
-func (s *source) Read(p []byte) (int, error) {
+func (s *Source) Read(p []byte) (int, error) {
 	if s.idle != nil {
 		s.idle()
 	}
 	return s.pipe.Read(p)
 }
 
-// openSource reads a file through, or a stream as far as its header.
-func (r *Runner) openSource(req *Request) (*source, error) {
-	names := req.Workflow.Plan.Names
-	s := &source{name: req.Each, path: req.home.path(req.Each)}
-	s.known = slices.DeleteFunc(names.All(), func(name string) bool {
+// Stdin is the name that stands for standard input.
+const Stdin = "-"
+
+// Input says where a batch's rows are.
+type Input struct {
+	Name string // as the user gave it, or Stdin
+	Path string // for this process to open
+	// Recorded says that the rows come from the run's record, so the input is not opened.
+	Recorded bool
+	Stdin    io.Reader
+	// Interrupt, which may be nil, ends the wait for a stream.
+	Interrupt context.Context
+
+	Names *plan.Names       // the workflow's
+	Given map[string]string // the variables that every row is given
+}
+
+// Open reads a file through, or a stream as far as its header.
+func Open(in Input) (*Source, error) {
+	s := &Source{name: in.Name, path: in.Path, recorded: in.Recorded, names: in.Names, interrupt: cmp.Or(in.Interrupt, context.Background())}
+	s.known = slices.DeleteFunc(in.Names.All(), func(name string) bool {
 		return strings.HasPrefix(name, template.VariablePrefix) || slices.Contains(workflow.Builtins(), name)
 	})
-	if s.columns = s.known; req.Each == "-" {
+	s.columns = s.known
+	if in.Name == Stdin {
 		s.name = "stdin"
 	}
-	if req.keptRows {
+	if in.Recorded {
 		return s, nil
 	}
-	if req.Each != "-" {
-		if info, err := os.Stat(s.path); err != nil {
-			return nil, s.unreadable(err)
-		} else if info.IsDir() {
-			return nil, s.unreadable(errors.New("it is a folder"))
-		}
-	}
 	var err error
-	if req.Each != "-" && onDisk(s.path) {
-		err = s.survey()
+	if in.Name == Stdin {
+		err = s.openStream(in.Stdin)
 	} else {
-		err = s.openStream(r, req.Each == "-")
+		err = s.openFile()
 	}
 	if err == nil && s.fixed {
-		s.judgeColumns(names, req.Variables)
+		s.judgeColumns(in.Names, in.Given)
 	}
 	return s, err
 }
 
-func (s *source) unreadable(err error) error {
+func (s *Source) openFile() error {
+	info, err := os.Stat(s.path)
+	switch {
+	case err != nil:
+		return s.unreadable(err)
+	case info.IsDir():
+		return s.unreadable(errors.New("it is a folder"))
+	case textfile.Rereadable(s.path):
+		return s.survey()
+	}
+	return s.openStream(nil)
+}
+
+// Columns returns the variables that rows give.
+func (s *Source) Columns() []string { return s.columns }
+
+// SurveyAll reads a stream to its end, so that the Survey covers every row. No batch can follow.
+func (s *Source) SurveyAll() error {
+	if s.stream == nil {
+		return nil
+	}
+	return s.await(s.survey)
+}
+
+func (s *Source) unreadable(err error) error {
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 		err = pathErr.Err
 	}
 	return fmt.Errorf("--each: cannot read %s: %w", s.name, err)
 }
 
-// openStream reads through a pipe of its own, which unlike a read of stdin can be broken off.
-func (s *source) openStream(r *Runner, stdin bool) error {
+// openStream reads from in, or with nil from the path. It reads through a pipe of its own, because
+// a read of stdin cannot be interrupted and a read of the pipe can.
+func (s *Source) openStream(in io.Reader) error {
 	var feed *io.PipeWriter
 	s.pipe, feed = io.Pipe()
 	go func() {
-		in := r.Stdin
-		if !stdin {
+		if in == nil {
 			file, err := os.Open(s.path) // a named pipe waits here for its writer
 			if err != nil {
 				feed.CloseWithError(err)
@@ -110,7 +148,7 @@ func (s *source) openStream(r *Runner, stdin bool) error {
 		_, err := io.Copy(feed, in)
 		feed.CloseWithError(err)
 	}()
-	return s.await(r, func() (err error) {
+	return s.await(func() (err error) {
 		if s.stream, err = rows.Open(s, s.name, s.known); err == nil {
 			s.header(s.stream)
 		}
@@ -118,9 +156,9 @@ func (s *source) openStream(r *Runner, stdin bool) error {
 	})
 }
 
-// await reads from a stream before the run has started, until the runner is interrupted.
-func (s *source) await(r *Runner, read func() error) error {
-	ctx := cmp.Or(r.Interrupt, context.Background())
+// await reads from a stream before the run has started, until it is interrupted.
+func (s *Source) await(read func() error) error {
+	ctx := s.interrupt
 	defer context.AfterFunc(ctx, s.close)()
 	if err := read(); ctx.Err() == nil {
 		return err
@@ -128,13 +166,13 @@ func (s *source) await(r *Runner, read func() error) error {
 	return fmt.Errorf("%w while reading %s", context.Cause(ctx), s.name)
 }
 
-func (s *source) close() {
+func (s *Source) close() {
 	if s.pipe != nil {
 		_ = s.pipe.Close() // it never fails
 	}
 }
 
-func (s *source) header(reader *rows.Reader) {
+func (s *Source) header(reader *rows.Reader) {
 	if s.csv = reader.Columns != nil; s.csv {
 		s.columns, s.fixed = slices.DeleteFunc(slices.Clone(reader.Columns), func(name string) bool { return name == "" }), true
 	}
@@ -145,7 +183,7 @@ func (s *source) header(reader *rows.Reader) {
 }
 
 // each hands over every row. Its error is one that ends the input early, or visit's.
-func (s *source) each(header func(*rows.Reader), visit func(rows.Row) error) error {
+func (s *Source) each(header func(*rows.Reader), visit func(rows.Row) error) error {
 	reader := s.stream
 	if reader == nil {
 		file, err := os.Open(s.path)
@@ -174,8 +212,8 @@ func (s *source) each(header func(*rows.Reader), visit func(rows.Row) error) err
 }
 
 // survey counts the rows, and finds the columns of JSON Lines.
-func (s *source) survey() error {
-	const mostColumns = 1000 // besides the workflow's variables: keys may be ids
+func (s *Source) survey() error {
+	const mostColumns = 1000 // besides the workflow's variables; a file may use a new key in every line
 	keys := map[string]bool{}
 	err := s.each(s.header, func(row rows.Row) error {
 		if s.Rows++; row.Err != nil {
@@ -198,7 +236,7 @@ func (s *source) survey() error {
 
 // judgeColumns warns of what looks like a mistake. A column that the workflow does not use is none:
 // it goes through to the output.
-func (s *source) judgeColumns(names *plan.Names, given map[string]string) {
+func (s *Source) judgeColumns(names *plan.Names, given map[string]string) {
 	warn := func(format string, args ...any) { s.Warnings = append(s.Warnings, fmt.Sprintf(format, args...)) }
 	unset := slices.DeleteFunc(slices.Clone(s.known), func(name string) bool {
 		_, ok := given[name]
@@ -216,7 +254,7 @@ func (s *source) judgeColumns(names *plan.Names, given map[string]string) {
 	}
 }
 
-func (s *source) listColumns() string {
+func (s *Source) listColumns() string {
 	const listed = 12
 	if len(s.columns) > listed {
 		return fmt.Sprintf("%.400q and %d more", s.columns[:listed], len(s.columns)-listed)
@@ -224,7 +262,7 @@ func (s *source) listColumns() string {
 	return fmt.Sprintf("%.400q", s.columns)
 }
 
-// lack says what to do about a variable that no row gives.
-func (s *source) lack(name string) string {
+// Remedy says what to do about a variable that no row gives.
+func (s *Source) Remedy(name string) string {
 	return fmt.Sprintf("give it a column in %s, which has %s, or use --var %s=VALUE", s.name, s.listColumns(), name)
 }

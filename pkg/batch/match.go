@@ -1,4 +1,4 @@
-package runner
+package batch
 
 import (
 	"cmp"
@@ -19,13 +19,14 @@ import (
 const maxRows = 1<<31 - 1
 
 // copyRows hands over the source's rows. It returns nil only if they were all of them.
-func (b *batch) copyRows(ctx context.Context, visit func(rows.Row) error) error {
+func (b *Batch) copyRows(ctx context.Context, visit func(rows.Row) error) error {
 	began := time.Now()
-	err := b.source.each(nil, visit)
-	if b.source.stream == nil {
+	err := b.Source.each(nil, visit)
+	if b.Source.stream == nil {
 		return err
 	}
-	// Ctrl-C also ends the program that feeds the pipe, and that can be seen here before the signal is.
+	// Ctrl-C also ends the program that feeds the pipe. The pipe may close before our own signal
+	// arrives, so wait a moment before taking that for the end of the rows.
 	if err == nil && time.Since(began) > 250*time.Millisecond {
 		err = backoff.Sleep(ctx, 50*time.Millisecond)
 	}
@@ -35,17 +36,17 @@ func (b *batch) copyRows(ctx context.Context, visit func(rows.Row) error) error 
 	return err
 }
 
-// mark tells a row by its content.
+// mark is a row's id and a hash of its content.
 type mark struct {
 	sum uint64
 	id  int32
 }
 
 // sumOf leaves out the columns that the workflow does not use.
-func (b *batch) sumOf(seed maphash.Seed, row inputRow) uint64 {
+func (b *Batch) sumOf(seed maphash.Seed, row inputRow) uint64 {
 	sum := maphash.String(seed, row.Error)
 	for name, value := range row.Vars {
-		if b.run.Workflow.Plan.Names.Mentions(name) {
+		if b.Source.names.Mentions(name) {
 			sum += maphash.Comparable(seed, [2]string{name, value})
 		}
 	}
@@ -54,16 +55,16 @@ func (b *batch) sumOf(seed maphash.Seed, row inputRow) uint64 {
 
 // replaceRows puts the input as it is now in place of the spool. A row keeps its id wherever it has
 // moved, and with that its finished work. After an error the spool is as it was, and no row runs.
-func (b *batch) replaceRows(ctx context.Context) error {
+func (b *Batch) replaceRows(ctx context.Context) error {
 	seed, draft := maphash.MakeSeed(), b.spool()+".new"
 	defer os.Remove(draft)
 	w, err := createSpool(draft)
 	if err != nil {
 		return err
 	}
-	now := make([]uint64, 0, b.source.Rows)
+	now := make([]uint64, 0, b.Source.Rows)
 	err = b.copyRows(ctx, func(row rows.Row) error {
-		masked := maskedRow(w.rows, row, b.run.env.secrets)
+		masked := maskedRow(w.rows, row, b.Events.Secrets)
 		now = append(now, b.sumOf(seed, masked))
 		return w.add(masked)
 	})
@@ -71,12 +72,12 @@ func (b *batch) replaceRows(ctx context.Context) error {
 		return err
 	}
 	before := make([]mark, 0, len(now))
-	// What cannot be read of the old spool is replaced all the same.
+	// An error is dropped: a damaged old spool is replaced too.
 	whole, _ := readSpool(b.spool(), nil, func(row inputRow) error {
 		before = append(before, mark{b.sumOf(seed, row), int32(row.ID)})
 		return nil
 	})
-	m := match(before, now, b.run.resumed.past.rows.len())
+	m := match(before, now, b.Resume.UsedIDs)
 	if m.moved {
 		if err := renumber(draft, m.ids); err != nil {
 			return err
@@ -86,10 +87,10 @@ func (b *batch) replaceRows(ctx context.Context) error {
 		return cannotKeep(err)
 	}
 	if whole && m.changed+len(m.gone) > 0 {
-		b.emit(event.Event{Type: event.Notice, Text: fmt.Sprintf("%s has changed: %s new or edited, %d gone", b.source.name, wording.Plural(m.changed, "row"), len(m.gone))})
+		b.emit(event.Event{Type: event.Notice, Text: fmt.Sprintf("%s has changed: %s new or edited, %d gone", b.Source.name, wording.Plural(m.changed, "row"), len(m.gone))})
 	}
 	for _, id := range m.gone {
-		if id < b.run.resumed.past.rows.len() {
+		if id < b.Resume.UsedIDs {
 			b.emit(event.Event{Type: event.StepFinished, Path: event.Item("", id), Status: event.Skipped, Reason: "it is no longer in the input"})
 		}
 	}
@@ -128,7 +129,7 @@ func match(before []mark, now []uint64, used int) matching {
 	for _, old := range before {
 		used = max(used, int(old.id)+1)
 	}
-	// follows has, one place after an id, the id of the next row; and first of all, that of the first row.
+	// follows[id+1] is the id of the row that came after id, and follows[0] that of the first row.
 	follows, previous := slices.Repeat([]int32{-1}, used+len(now)+1), int32(-1)
 	for _, old := range before {
 		follows[previous+1], previous = old.id, old.id
@@ -136,7 +137,7 @@ func match(before []mark, now []uint64, used int) matching {
 	slices.SortFunc(before, func(a, b mark) int { return cmp.Or(cmp.Compare(a.sum, b.sum), cmp.Compare(a.id, b.id)) })
 	m, taken := matching{ids: make([]int32, len(now))}, make([]bool, used+len(now)+1)
 	for i, sum := range now {
-		// Equal rows are taken in order, so those that are taken come first.
+		// Equal rows are matched in order, so the search skips those that are already taken.
 		at, found := slices.BinarySearchFunc(before, sum, func(old mark, sum uint64) int {
 			if old.sum == sum && taken[old.id] {
 				return -1
@@ -151,7 +152,7 @@ func match(before []mark, now []uint64, used int) matching {
 	for i, id := range m.ids {
 		if id < 0 {
 			if id = follows[previous+1]; id < 0 {
-				id = previous + 1 // also with no spool to go by, the journal's rows are in order
+				id = previous + 1 // with no old spool, guess that the rows are still in the journal's order
 			}
 			if taken[id] {
 				id = int32(used)

@@ -1,4 +1,4 @@
-package runner
+package batch
 
 import (
 	"math/rand/v2"

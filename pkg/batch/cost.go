@@ -1,4 +1,4 @@
-package runner
+package batch
 
 import (
 	"fmt"
@@ -52,12 +52,12 @@ func (b *bill) total() *event.Usage {
 	if sum == (event.Usage{}) {
 		return nil
 	}
-	sum.CostUSD = math.Round(sum.CostUSD*1e12) / 1e12 // or each line ends in the noise of binary fractions
+	sum.CostUSD = math.Round(sum.CostUSD*1e12) / 1e12 // drops rounding noise, such as 0.30000000000000004
 	return &sum
 }
 
-// charge is the sink that keeps the bills of running rows.
-func (b *batch) charge(e *event.Event) error {
+// Charge is the sink that keeps the bills of running rows.
+func (b *Batch) Charge(e *event.Event) error {
 	b.pace.apply(e)
 	if e.Type == event.ModelCall || e.Type == event.StepFinished {
 		if id, ok := event.Row(e.Path); ok {
@@ -69,7 +69,8 @@ func (b *batch) charge(e *event.Event) error {
 	return nil
 }
 
-// sample measures the rows that succeeded. One that failed stopped early, and would flatter the projection.
+// sample measures the rows that succeeded. One that failed stopped early, and would make the
+// projection too low.
 type sample struct {
 	rows  int
 	time  time.Duration
