@@ -36,7 +36,8 @@ func batch(b *bench) error {
 		b.env = m.env()
 		err := b.write("rows.csv", "text\n"+rows)
 		got, failure := b.once(b.braidrun, "run", "flow.yaml", "--each", "rows.csv", "-j", fmt.Sprint(w.jobs))
-		if m.Close(); err != nil || failure != nil {
+		m.Close()
+		if err != nil || failure != nil {
 			return errors.Join(err, failure)
 		}
 		floor := sample{time: latency * time.Duration(w.rows/w.jobs)}

@@ -50,7 +50,8 @@ func (m *model) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, `{"error":{"message":"slow down","code":"rate_limit_exceeded"}}`, http.StatusTooManyRequests)
 		return
 	}
-	if time.Sleep(m.latency); bytes.Contains(body, []byte("the slow row")) {
+	time.Sleep(m.latency)
+	if bytes.Contains(body, []byte("the slow row")) {
 		time.Sleep(slowRow)
 	}
 	w.Header().Set("Content-Type", "text/event-stream")

@@ -162,7 +162,8 @@ func (r *crashRun) check(t *testing.T) {
 	for _, e := range r.events() {
 		switch e.Type {
 		case event.StepStarted:
-			if starts[e.Path]++; done[e.Path] {
+			starts[e.Path]++
+			if done[e.Path] {
 				t.Errorf("%s ran again at event %d", e.Path, e.Seq)
 			}
 		case event.StepInput:

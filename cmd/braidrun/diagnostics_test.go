@@ -45,7 +45,8 @@ func TestDiagnosticsPage(t *testing.T) {
 	}
 	for _, rule := range diag.Rules() {
 		_, section, _ := strings.Cut(current, "\n### "+string(rule.Code)+"\n\n"+rule.Summary+".")
-		if section, _, _ = strings.Cut(section, "\n### "); !strings.Contains(section, " ["+string(rule.Code)+"]\n") {
+		section, _, _ = strings.Cut(section, "\n### ")
+		if !strings.Contains(section, " ["+string(rule.Code)+"]\n") {
 			t.Errorf("no section opens with the summary of %s and shows it", rule.Code)
 		}
 	}

@@ -163,7 +163,8 @@ func TestServeStoppedAndKilled(t *testing.T) {
 	t.Parallel()
 	arrived, release := make(chan string, 10), make(chan struct{})
 	work := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
-		if arrived <- r.URL.Path; r.URL.Path == "/slow" {
+		arrived <- r.URL.Path
+		if r.URL.Path == "/slow" {
 			select {
 			case <-release:
 			case <-r.Context().Done():
@@ -185,7 +186,8 @@ workflow:
 	terminate := func(s serving) { _ = s.Process.Signal(syscall.SIGTERM) }
 	exits := func(s serving, code int) {
 		t.Helper()
-		if _ = s.Wait(); s.ProcessState.ExitCode() != code {
+		_ = s.Wait()
+		if s.ProcessState.ExitCode() != code {
 			t.Errorf("exit %d, want %d", s.ProcessState.ExitCode(), code)
 		}
 	}

@@ -96,7 +96,8 @@ func (s *site) arrive(r *http.Request) <-chan struct{} {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	path := r.URL.Path
-	if s.counts[path]++; s.met[path] == nil {
+	s.counts[path]++
+	if s.met[path] == nil {
 		s.met[path] = make(chan struct{})
 	}
 	if strconv.Itoa(s.counts[path]) == r.PathValue("n") {

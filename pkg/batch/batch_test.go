@@ -29,7 +29,8 @@ func TestEditedRowsKeepTheirIDs(t *testing.T) {
 			want, kept, taken := 0, 0, map[int32]bool{}
 			before = nil
 			for i, id := range m.ids {
-				if spare[now[i]]--; spare[now[i]] >= 0 {
+				spare[now[i]]--
+				if spare[now[i]] >= 0 {
 					want++
 				}
 				if sum, ok := was[id]; ok && sum == now[i] {

@@ -82,7 +82,8 @@ func (s *sample) add(end *event.Event) {
 		return
 	}
 	s.rows++
-	if s.time += time.Duration(end.DurationMS) * time.Millisecond; end.Usage != nil {
+	s.time += time.Duration(end.DurationMS) * time.Millisecond
+	if end.Usage != nil {
 		s.usage.Add(*end.Usage)
 	}
 }

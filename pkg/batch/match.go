@@ -144,14 +144,16 @@ func match(before []mark, now []uint64, used int) matching {
 			}
 			return cmp.Compare(old.sum, sum)
 		})
-		if m.ids[i] = -1; found {
+		m.ids[i] = -1
+		if found {
 			m.ids[i], taken[before[at].id] = before[at].id, true
 		}
 	}
 	previous = -1
 	for i, id := range m.ids {
 		if id < 0 {
-			if id = follows[previous+1]; id < 0 {
+			id = follows[previous+1]
+			if id < 0 {
 				id = previous + 1 // with no old spool, guess that the rows are still in the journal's order
 			}
 			if taken[id] {

@@ -161,7 +161,8 @@ func (b *Batch) line(r *row, end *event.Event) (string, error) {
 	for _, vars := range []map[string]string{r.Vars, r.startValues(), end.Vars} {
 		maps.Copy(shown.Vars, vars)
 	}
-	if shown.Mask(b.Events.Secrets); len(shown.Marks("output")) > 0 {
+	shown.Mask(b.Events.Secrets)
+	if len(shown.Marks("output")) > 0 {
 		b.warnMasked.Do(func() { b.warn("a row's result differs from its step's output: a secret in it was masked as ***") })
 	}
 	result := rowResult{Index: r.index, Status: end.Status, Output: shown.Output, Error: shown.Error, Paused: end.Paused,

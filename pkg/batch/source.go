@@ -149,7 +149,8 @@ func (s *Source) openStream(in io.Reader) error {
 		feed.CloseWithError(err)
 	}()
 	return s.await(func() (err error) {
-		if s.stream, err = rows.Open(s, s.name, s.known); err == nil {
+		s.stream, err = rows.Open(s, s.name, s.known)
+		if err == nil {
 			s.header(s.stream)
 		}
 		return err
@@ -173,7 +174,8 @@ func (s *Source) close() {
 }
 
 func (s *Source) header(reader *rows.Reader) {
-	if s.csv = reader.Columns != nil; s.csv {
+	s.csv = reader.Columns != nil
+	if s.csv {
 		s.columns, s.fixed = slices.DeleteFunc(slices.Clone(reader.Columns), func(name string) bool { return name == "" }), true
 	}
 	if reader.Title > 0 {
@@ -216,8 +218,10 @@ func (s *Source) survey() error {
 	const mostColumns = 1000 // besides the workflow's variables; a file may use a new key in every line
 	keys := map[string]bool{}
 	err := s.each(s.header, func(row rows.Row) error {
-		if s.Rows++; row.Err != nil {
-			if s.Malformed++; s.Malformed <= listedFaults {
+		s.Rows++
+		if row.Err != nil {
+			s.Malformed++
+			if s.Malformed <= listedFaults {
 				s.Faults = append(s.Faults, row.Err)
 			}
 		}

@@ -98,7 +98,8 @@ func readSpool(path string, more func() bool, visit func(inputRow) error) (whole
 			break
 		}
 		var row inputRow
-		if err = cmp.Or(err, json.Unmarshal(line, &row)); err == nil && (row.ID < 0 || row.ID >= maxRows) {
+		err = cmp.Or(err, json.Unmarshal(line, &row))
+		if err == nil && (row.ID < 0 || row.ID >= maxRows) {
 			err = errors.New("the row's number is out of range")
 		}
 		if err != nil {
@@ -185,7 +186,8 @@ func (b *Batch) countKept() error {
 		count++
 		return nil
 	})
-	if b.supply.grow(count); err != nil || whole {
+	b.supply.grow(count)
+	if err != nil || whole {
 		return err
 	}
 	return fmt.Errorf("the run stopped before %s was read to its end, so the record holds only its first %s; "+

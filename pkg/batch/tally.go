@@ -78,7 +78,8 @@ func (b *Batch) count(index int, end *event.Event) {
 	case event.Failed:
 		t.done++
 		t.failed++
-		if t.failure.offer(index, end); b.Runner.Halted() {
+		t.failure.offer(index, end)
+		if b.Runner.Halted() {
 			b.holding.Store(true)
 		}
 		if b.FailFast && !end.Reused {
@@ -127,7 +128,8 @@ func (b *Batch) ending(ctx context.Context) event.Event {
 			end.Cause = t.failure.row.Path
 		}
 	default:
-		if end.Status = event.Succeeded; total == 0 {
+		end.Status = event.Succeeded
+		if total == 0 {
 			b.warn(b.Source.name + " has no rows")
 		}
 	}

@@ -61,7 +61,8 @@ func (r *rowWriter) write(text string) (err error) {
 
 // row writes whole lines only, as the live view needs, so a comma opens a line and does not end one.
 func (r *rowWriter) row(line string) error {
-	if r.rows++; r.json && r.rows == 1 {
+	r.rows++
+	if r.json && r.rows == 1 {
 		line = "{\"rows\":[\n" + line
 	} else if r.json {
 		line = "," + line
@@ -75,7 +76,8 @@ func (r *rowWriter) finish(state *event.State) (err error) {
 		if text, err = jsontext.Marshal(state.Result()); err != nil {
 			return err
 		}
-		if text = "]," + strings.TrimPrefix(text, "{") + "\n"; r.rows == 0 {
+		text = "]," + strings.TrimPrefix(text, "{") + "\n"
+		if r.rows == 0 {
 			text = `{"rows":[` + text
 		}
 	}

@@ -50,7 +50,8 @@ func (a *App) formatFiles(paths []string, f fmtFlags) error {
 	changes := 0
 	for _, file := range files {
 		changed, err := a.formatFile(file, f)
-		if failures = append(failures, err); changed {
+		failures = append(failures, err)
+		if changed {
 			changes++
 		}
 	}
@@ -83,7 +84,8 @@ func (a *App) formatFile(path string, f fmtFlags) (changed bool, err error) {
 		return false, cmp.Or(terminal.Diagnostics(a.Stderr, faults, "text"), fmt.Errorf("%s is left as it is", src.Name))
 	}
 	before := raw.String()
-	switch changed = text != before; {
+	changed = text != before
+	switch {
 	case f.diff:
 		if !utf8.ValidString(before) {
 			before = src.Text // UTF-16 cannot be shown
@@ -96,7 +98,8 @@ func (a *App) formatFile(path string, f fmtFlags) (changed bool, err error) {
 	case path == "-":
 		_, err = io.WriteString(a.Stdout, text)
 	case changed:
-		if err = textfile.Write(path, text); err == nil {
+		err = textfile.Write(path, text)
+		if err == nil {
 			defer a.say("%s: formatted", src.Name)
 		}
 	}

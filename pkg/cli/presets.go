@@ -33,7 +33,8 @@ A preset names no model, and its shell and web tools still need --allow.`,
 func (a *App) presets(names []string, asJSON bool) error {
 	presets := agent.Presets()
 	for _, name := range names {
-		if presets = slices.DeleteFunc(presets, func(p agent.Preset) bool { return p.Name != name }); len(presets) == 0 {
+		presets = slices.DeleteFunc(presets, func(p agent.Preset) bool { return p.Name != name })
+		if len(presets) == 0 {
 			return fmt.Errorf("no preset is named %q; use one of %s", name, workflow.OneOf(workflow.Presets()))
 		}
 	}

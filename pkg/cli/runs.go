@@ -118,7 +118,8 @@ func (a *App) prune(list []store.Summary, f *runsFlags) error {
 			spared++
 			continue
 		}
-		if err = nil; !f.dryRun {
+		err = nil
+		if !f.dryRun {
 			err = s.Remove()
 		}
 		if err == nil {

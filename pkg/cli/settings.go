@@ -89,7 +89,8 @@ func (f *settingFlags) read(cmd *cobra.Command, stdin io.Reader) error {
 		if err != nil {
 			return fmt.Errorf("--var-file %s: %w", name, err)
 		}
-		if f.Variables[name] = text; path == "-" {
+		f.Variables[name] = text
+		if path == "-" {
 			stdin = nil
 		}
 	}

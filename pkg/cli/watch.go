@@ -33,7 +33,8 @@ func (f *outputFlags) add(cmd *cobra.Command) {
 
 // keep notes -o among a run's settings, so that whichever command ends the run writes the file.
 func (f *outputFlags) keep(s *runner.Settings) {
-	if s.Output, s.OutputJSON = f.file, f.json; f.file == "-" || f.file == "" {
+	s.Output, s.OutputJSON = f.file, f.json
+	if f.file == "-" || f.file == "" {
 		s.Output, s.OutputJSON = "", false
 	}
 }

@@ -33,7 +33,8 @@ func parseDecimal(text string) (decimal, bool) {
 	}
 	digits = strings.TrimLeft(digits, "0")
 	d.exponent.Add(d.exponent, big.NewInt(int64(len(digits)-len(fraction))))
-	if d.digits = strings.TrimRight(digits, "0"); d.digits == "" {
+	d.digits = strings.TrimRight(digits, "0")
+	if d.digits == "" {
 		d.sign = 0
 	}
 	return d, true
@@ -55,7 +56,8 @@ func Compare(a, b string) (order int, ok bool) {
 	if x.sign != y.sign {
 		return x.sign - y.sign, true
 	}
-	if order = x.exponent.Cmp(y.exponent); order == 0 {
+	order = x.exponent.Cmp(y.exponent)
+	if order == 0 {
 		order = strings.Compare(x.digits, y.digits)
 	}
 	return order * x.sign, true

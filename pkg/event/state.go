@@ -160,12 +160,14 @@ func (s *State) finish(e *Event) {
 		if !s.Run.Batch || step.Parent != nil {
 			return
 		}
-		if s.troubled++; s.troubled <= briefLimit {
+		s.troubled++
+		if s.troubled <= briefLimit {
 			return
 		}
 	}
 	s.forget(step.Children)
-	if step.Children = nil; step.Parent != nil || s.Run.Batch {
+	step.Children = nil
+	if step.Parent != nil || s.Run.Batch {
 		s.Drop(step)
 	}
 }
@@ -210,7 +212,8 @@ func (s *State) annotate(e *Event) {
 	}
 	switch e.Type {
 	case Progress:
-		if step.Progress = count; e.Done == 0 {
+		step.Progress = count
+		if e.Done == 0 {
 			s.shorten(step, e.Total)
 		}
 	case Unhandled:

@@ -34,7 +34,8 @@ func (s *Stream) Emit(e Event) {
 	e.Seq, e.Time = s.Seq, time.Now().UTC()
 	for _, sink := range s.Sinks {
 		if err := sink(&e); err != nil && s.err == nil {
-			if s.err = err; s.Broken != nil {
+			s.err = err
+			if s.Broken != nil {
 				s.Broken(err)
 			}
 		}

@@ -25,7 +25,8 @@ func (e *Event) Rewrite(change func(field, text string) string) {
 		result, shared := values, true
 		for name, text := range values {
 			changed := text
-			if one(prefix+name, &changed); changed == text {
+			one(prefix+name, &changed)
+			if changed == text {
 				continue
 			}
 			if shared {

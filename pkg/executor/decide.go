@@ -18,7 +18,8 @@ func (f *frame) decide(n *plan.Node) {
 		f.close(s, status, reason)
 		return
 	}
-	if f.progress[n.Index].prepared = s; n.Uses.Waits {
+	f.progress[n.Index].prepared = s
+	if n.Uses.Waits {
 		f.idling.Push(n)
 	} else {
 		f.working.Push(n)
@@ -53,7 +54,8 @@ func (f *frame) prepare(n *plan.Node) *Scope {
 	}
 	s.handles, r.cleared = union(handles), union(cleared)
 	r.taint = union(taints).without(r.cleared).without(s.handles)
-	if calledBy = calledBy.with(s.handles); len(calledBy) > 0 {
+	calledBy = calledBy.with(s.handles)
+	if len(calledBy) > 0 {
 		s.giveFailure(calledBy[0].node.Name, calledBy[0].err)
 	} else if r.rescue && f.halt != nil && f.halt.timeout != nil {
 		s.giveFailure("", f.halt.timeout)

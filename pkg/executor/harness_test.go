@@ -77,7 +77,8 @@ func build(t testing.TB, text string) *plan.Plan {
 		t.Fatalf("%v\n%s", faults, text)
 	}
 	p, more := plan.Build(w)
-	if faults = append(faults, more...); faults.Fatal() {
+	faults = append(faults, more...)
+	if faults.Fatal() {
 		t.Fatalf("%v\n%s", faults, text)
 	}
 	return p
@@ -106,7 +107,8 @@ func try(ctx context.Context, p *plan.Plan, jobs int, setUp ...func(*Executor)) 
 	}
 	start := time.Now()
 	tr.Outcome = x.Run(ctx, Start{Plan: p})
-	if tr.took = time.Since(start); len(x.Slots) > 0 {
+	tr.took = time.Since(start)
+	if len(x.Slots) > 0 {
 		panic("a slot was not given back")
 	}
 	return tr

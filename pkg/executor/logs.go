@@ -67,7 +67,8 @@ func (w *logWriter) pass(text string) {
 }
 
 func (w *logWriter) Close() error {
-	if w.pass(w.secrets.Masked(w.held)); w.line != "" {
+	w.pass(w.secrets.Masked(w.held))
+	if w.line != "" {
 		w.pass("\n")
 	}
 	w.held = ""

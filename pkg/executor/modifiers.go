@@ -68,7 +68,8 @@ func (s *Scope) iterate(ctx context.Context, it *workflow.Iterate) (string, erro
 			source = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(source)
 		}
 		for item := range strings.SplitSeq(source, it.Delimiter) {
-			if item = strings.TrimSpace(item); item != "" {
+			item = strings.TrimSpace(item)
+			if item != "" {
 				items = append(items, item)
 			}
 		}

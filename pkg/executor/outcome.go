@@ -108,7 +108,8 @@ func (f *frame) pause() error {
 	first := f.held[0]
 	behind := map[*plan.Node]string{}
 	for _, s := range f.held {
-		if behind[s.Node] = s.Node.Name; s.Node.Rank < first.Node.Rank {
+		behind[s.Node] = s.Node.Name
+		if s.Node.Rank < first.Node.Rank {
 			first = s
 		}
 	}

@@ -37,7 +37,8 @@ func (s *Scope) Each(ctx context.Context, items Items, work Part) ([]string, err
 	s.release()
 	if items.Limit == 0 {
 		// Items beyond the number of slots would only queue. A kind that takes no slot can have many more.
-		if items.Limit = cap(s.frame.x.Slots); s.Node.Uses.Waits {
+		items.Limit = cap(s.frame.x.Slots)
+		if s.Node.Uses.Waits {
 			items.Limit = max(items.Limit, waitingItems)
 		}
 	}
@@ -69,7 +70,8 @@ func (s *Scope) Each(ctx context.Context, items Items, work Part) ([]string, err
 		r := part.run(ctx, work, items.Private)
 		return r, t.add(i, r, items.Private)
 	}, func(_ int, r *result) error {
-		if outputs = append(outputs, r.output); r.stopped {
+		outputs = append(outputs, r.output)
+		if r.stopped {
 			return errStopped
 		}
 		return nil
@@ -130,7 +132,8 @@ func (t *tally) add(index int, r *result, independent bool) error {
 	case event.Failed:
 		return fmt.Errorf("item %d: %w", index, r.err)
 	}
-	if t.size += len(r.output); t.size > limit.Text {
+	t.size += len(r.output)
+	if t.size > limit.Text {
 		return ErrOutputLimit
 	}
 	t.done++

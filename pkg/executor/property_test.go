@@ -67,7 +67,8 @@ func randomWorkflow(seed uint64, halts bool) string {
 func eachWorkflow(t *testing.T, count uint64, halts bool, check func(t *testing.T, p *plan.Plan, seed uint64)) {
 	for seed := range count {
 		text := randomWorkflow(seed, halts)
-		if synctest.Test(t, func(t *testing.T) { check(t, build(t, text), seed) }); t.Failed() {
+		synctest.Test(t, func(t *testing.T) { check(t, build(t, text), seed) })
+		if t.Failed() {
 			t.Fatalf("seed %d:\n%s", seed, text)
 		}
 	}

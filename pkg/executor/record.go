@@ -57,7 +57,8 @@ type gate struct {
 func (r *Record) Apply(e *event.Event) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.seq++; r.steps == nil {
+	r.seq++
+	if r.steps == nil {
 		r.steps, r.calls, r.gates, r.forgotten = map[string]*finished{}, map[callKey]call{}, map[string]gate{}, map[string]int64{}
 		r.items, r.reopened = map[callKey]*finished{}, map[string]int64{}
 	}

@@ -20,7 +20,8 @@ func (s *Scope) Render(t workflow.Template) (string, error) {
 	size := 0
 	return t.Expand(func(ref *template.Ref) (string, error) {
 		value, _, err := s.resolve(ref)
-		if size += len(value); size > limit.Text {
+		size += len(value)
+		if size > limit.Text {
 			return "", ErrOutputLimit
 		}
 		return value, err
@@ -73,7 +74,8 @@ func (s *Scope) resolveBare(ref *template.Ref) (value string, set bool, err erro
 	isOutput := false
 	_, path, known := jsontext.Split(ref.Name, func(name string) bool {
 		var target plan.Target
-		if target, isOutput = s.Node.BareTarget(name); isOutput {
+		target, isOutput = s.Node.BareTarget(name)
+		if isOutput {
 			value, set = s.Output(target)
 			return true
 		}
@@ -124,7 +126,8 @@ func (s *Scope) Test(c *workflow.Condition) bool { return c == nil || c.Expr.Eva
 // left reads the left side of a comparison: a variable, else an output. A missing field is empty.
 func (s *Scope) left(text string) (value string, ok bool) {
 	_, path, ok := jsontext.Split(text, func(name string) (found bool) {
-		if value, found = s.Var(name); found || s.Node.Plan.Names.Known(name) {
+		value, found = s.Var(name)
+		if found || s.Node.Plan.Names.Known(name) {
 			return true
 		}
 		target, found := s.Node.Plan.Output(name)

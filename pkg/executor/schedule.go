@@ -27,11 +27,13 @@ func (f *frame) run(ctx context.Context) *Outcome {
 	f.versions = make([]version, len(f.plan.Writes))
 	f.progress = make([]progress, len(f.plan.Nodes))
 	for i, n := range f.plan.Nodes {
-		if f.progress[i] = (progress{waiting: len(n.In), needed: len(n.Out)}); len(n.In) == 0 {
+		f.progress[i] = (progress{waiting: len(n.In), needed: len(n.Out)})
+		if len(n.In) == 0 {
 			f.undecided = append(f.undecided, n)
 		}
 	}
-	if f.drain(); len(f.held) > 0 && f.x.Abandon != nil {
+	f.drain()
+	if len(f.held) > 0 && f.x.Abandon != nil {
 		f.x.Abandon(f.origin)
 		f.drain()
 	}
@@ -148,7 +150,8 @@ func (f *frame) finish(s *Scope) {
 func (f *frame) close(s *Scope, status event.Status, reason string) {
 	r := s.ended
 	r.status, r.reason, r.err, r.token = status, reason, nil, keys.Digest(string(status), f.site.After(s.Node))
-	if r.taint = r.taint.with(s.handles); status == event.Blocked {
+	r.taint = r.taint.with(s.handles)
+	if status == event.Blocked {
 		f.noteBlocked(s.Node, r.taint)
 	}
 	s.Emit(event.Event{Type: event.StepFinished, Status: status, Reason: reason})
@@ -160,12 +163,14 @@ func (f *frame) settle(n *plan.Node, r *result) {
 	f.results[n.Index].Store(r)
 	f.publishVersions(n, r)
 	for _, next := range n.Out {
-		if f.progress[next.Index].waiting--; f.progress[next.Index].waiting == 0 {
+		f.progress[next.Index].waiting--
+		if f.progress[next.Index].waiting == 0 {
 			f.undecided = append(f.undecided, next)
 		}
 	}
 	for _, e := range n.In {
-		if f.progress[e.From.Index].needed--; f.progress[e.From.Index].needed == 0 {
+		f.progress[e.From.Index].needed--
+		if f.progress[e.From.Index].needed == 0 {
 			f.dropView(e.From)
 		}
 	}

@@ -56,7 +56,8 @@ func (s *Scope) Place() string {
 
 // Emit publishes an event about the step.
 func (s *Scope) Emit(e event.Event) {
-	if e.Path = s.Path; e.Type == event.ToolCall {
+	e.Path = s.Path
+	if e.Type == event.ToolCall {
 		s.Observe()
 	}
 	s.frame.x.Events.Emit(e)

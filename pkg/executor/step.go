@@ -43,7 +43,8 @@ func (s *Scope) hasHandlers() bool {
 
 // open looks for the work in the record, or else reports that it starts.
 func (s *Scope) open() {
-	if s.recalled = s.recall(); s.recalled == nil {
+	s.recalled = s.recall()
+	if s.recalled == nil {
 		s.begin()
 	}
 }

@@ -56,7 +56,8 @@ func holdLimits(ctx context.Context) (resume func()) {
 	each := func(change int) {
 		for l := first; l != nil; l = l.outer {
 			l.mu.Lock()
-			if l.holds += change; l.holds == 0 {
+			l.holds += change
+			if l.holds == 0 {
 				l.since = time.Now()
 				l.timer.Reset(l.left)
 			} else if l.timer.Stop() {

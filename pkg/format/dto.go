@@ -14,7 +14,8 @@ func (d *document) dto(layout bool) string {
 	top().encode(&compact, d.root)
 	if layout {
 		if notes := describe(d); len(notes) > 0 {
-			if compact.Truncate(compact.Len() - 1); compact.Len() > 1 {
+			compact.Truncate(compact.Len() - 1)
+			if compact.Len() > 1 {
 				compact.WriteByte(',')
 			}
 			compact.WriteString(`"` + layoutKey + `":`)
@@ -30,7 +31,8 @@ func (d *document) dto(layout bool) string {
 
 // encode writes a node as the DTO has it, with aliases and merges expanded.
 func (p place) encode(b *bytes.Buffer, n *node) {
-	if n = n.follow(); n.isScalar() {
+	n = n.follow()
+	if n.isScalar() {
 		if s := p.dtoScalar(n); s.kind == str {
 			quote(b, s.value)
 		} else {

@@ -43,7 +43,8 @@ func fix(root *node) []Repair {
 
 // survey records the type of each place that n and its parts stand in. An x- key only stores them.
 func (f *fixer) survey(p place, n *node) {
-	if n = n.follow(); slices.Contains(f.types[n], p.t) {
+	n = n.follow()
+	if slices.Contains(f.types[n], p.t) {
 		return
 	}
 	f.types[n] = append(f.types[n], p.t)
@@ -66,7 +67,8 @@ func (f *fixer) note(at *node, format string, args ...any) {
 }
 
 func (f *fixer) node(p place, n *node) {
-	if n = n.follow(); p.t == nil || f.done[n] || len(f.types[n]) > 1 {
+	n = n.follow()
+	if p.t == nil || f.done[n] || len(f.types[n]) > 1 {
 		return
 	}
 	f.done[n] = true

@@ -66,17 +66,20 @@ type conversion struct {
 func convert(src *diag.Source, strict bool) *conversion {
 	c := &conversion{src: src}
 	var root *yaml.Node
-	if root, c.dto = parser.Tree(src, c.reporter()); root == nil {
+	root, c.dto = parser.Tree(src, c.reporter())
+	if root == nil {
 		return c
 	}
-	if parser.CheckMappings(root, c.reporter()); strict && len(c.faults) == 0 {
+	parser.CheckMappings(root, c.reporter())
+	if strict && len(c.faults) == 0 {
 		parser.Decode(root, c.dto, c.reporter())
 	}
 	if c.faults.Fatal() {
 		c.faults = c.faults.Sorted()
 		return c
 	}
-	if c.faults = nil; c.dto {
+	c.faults = nil
+	if c.dto {
 		c.doc = readDTO(root, c.reporter())
 	} else if c.doc = read(src.Text, root); c.doc == nil {
 		c.refuse()
@@ -89,7 +92,8 @@ func (c *conversion) reporter() diag.Reporter { return diag.Reporter{Source: c.s
 func (c *conversion) refuse() {
 	c.doc = nil
 	fault := c.reporter().Errorf(diag.Pos{Line: 1, Col: 1}, diag.Syntax, "the file cannot be rewritten without changing its meaning or losing a comment")
-	if fault.Fix("write Unicode line separators as escapes, and remove any tag that is a bare !"); c.dto {
+	fault.Fix("write Unicode line separators as escapes, and remove any tag that is a bare !")
+	if c.dto {
 		fault.Fix(damagedLayoutHint)
 	}
 }

@@ -119,7 +119,8 @@ func TestRandomWorkflowsLoseNothing(t *testing.T) {
 func TestAnEditChangesOnlyItsValue(t *testing.T) {
 	decode := func(text string) (dto map[string]any) {
 		decoder := json.NewDecoder(strings.NewReader(text))
-		if decoder.UseNumber(); decoder.Decode(&dto) != nil {
+		decoder.UseNumber()
+		if decoder.Decode(&dto) != nil {
 			t.Fatalf("not JSON:\n%s", text)
 		}
 		return dto

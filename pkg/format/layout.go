@@ -72,7 +72,8 @@ const maxLabel = 60
 
 // label names an item of a list: by its step or name, or else by its first value.
 func (p place) label(n *node) string {
-	if n = n.follow(); n.kind == mapping && len(n.entries) > 0 {
+	n = n.follow()
+	if n.kind == mapping && len(n.entries) > 0 {
 		members := p.members(n)
 		i := slices.IndexFunc(members, func(m *entry) bool { return m.name() == "step" || m.name() == "name" })
 		if len(members) > 0 {
@@ -156,7 +157,8 @@ func (s *describer) collection(p place, v *node) (items, keys []string) {
 	before, length := len(s.notes), len(s.path)
 	for i := len(v.entries) - 1; i >= 0; i-- {
 		e, inner := v.entries[i], note{}
-		if s.path = append(s.path[:length], '/'); e.key == nil {
+		s.path = append(s.path[:length], '/')
+		if e.key == nil {
 			s.path = strconv.AppendInt(s.path, int64(i), 10)
 		} else {
 			s.path, inner.Key = append(s.path, p.segment(e)...), p.describeKey(e)

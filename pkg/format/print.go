@@ -58,7 +58,8 @@ func (p *printer) remarks(lines []string, indent int) {
 
 func (p *printer) block(n *node, indent int) {
 	for _, e := range n.entries {
-		switch p.remarks(e.above, indent); {
+		p.remarks(e.above, indent)
+		switch {
 		case e.key != nil:
 			p.member(e, indent)
 		case sharesLine(e):
@@ -107,7 +108,8 @@ func (p *printer) value(e *entry, indent int) {
 	}
 	text := word(v)
 	first, rest, more := strings.Cut(text, "\n")
-	if p.spaced(first); isBlock(text) {
+	p.spaced(first)
+	if isBlock(text) {
 		p.spaced(e.after)
 	}
 	for more {

@@ -128,7 +128,8 @@ func (w *writer) names(indent int) string {
 	}
 	text := " ["
 	for i := range count {
-		if text += w.atom(); i < count-1 || w.IntN(2) == 0 {
+		text += w.atom()
+		if i < count-1 || w.IntN(2) == 0 {
 			text += ","
 		}
 		if w.IntN(4) == 0 {

@@ -46,7 +46,8 @@ func read(text string, root *yaml.Node) *document {
 	}
 	r.skip()
 	d.root.below = append(d.root.below, r.take(len(r.pending))...)
-	if d.comments = r.comments; r.lost || r.pos < len(r.text) {
+	d.comments = r.comments
+	if r.lost || r.pos < len(r.text) {
 		return nil
 	}
 	return d
@@ -102,7 +103,8 @@ func (r *reader) skip() {
 				r.pending = append(r.pending, remark{text: directive})
 			}
 		case column == 0 && (strings.HasPrefix(rest, "---") || strings.HasPrefix(rest, "...")) && r.spaceAt(3):
-			if r.advance(3); !r.inBody {
+			r.advance(3)
+			if !r.inBody {
 				r.pending = append(r.pending, remark{text: rest[:3]})
 			}
 			r.last = nil
@@ -128,7 +130,8 @@ func (r *reader) comment() {
 
 // accept reads the indicator c if it is next. In a block, white space must follow it.
 func (r *reader) accept(c byte, flow bool) bool {
-	if r.skip(); r.peek(0) != c || !flow && !r.spaceAt(1) {
+	r.skip()
+	if r.peek(0) != c || !flow && !r.spaceAt(1) {
 		return false
 	}
 	r.advance(1)
@@ -144,7 +147,8 @@ func (r *reader) expect(c byte, flow bool) {
 // node reads y. outer is the column of the block that holds it.
 func (r *reader) node(y *yaml.Node, outer int, flow bool) *node {
 	n := r.nodes.add(newNode(y))
-	if r.properties(n, y); n.anchor != "" {
+	r.properties(n, y)
+	if n.anchor != "" {
 		r.anchors[y] = n
 	}
 	switch {
@@ -168,7 +172,8 @@ func (r *reader) node(y *yaml.Node, outer int, flow bool) *node {
 func (r *reader) properties(n *node, y *yaml.Node) {
 	anchored, tagged := y.Anchor != "", y.Style&yaml.TaggedStyle != 0
 	for (anchored || tagged) && !r.lost {
-		if r.skip(); anchored && r.peek(0) == '&' {
+		r.skip()
+		if anchored && r.peek(0) == '&' {
 			r.advance(1 + len(y.Anchor))
 			anchored = false
 			continue
@@ -197,7 +202,8 @@ func (r *reader) entry(n *node, y *yaml.Node, i, column int, flow bool) int {
 	} else if !flow {
 		r.expect('-', false)
 	}
-	if e.value = r.node(y.Content[i], column, flow); e.value.kind == alias || e.value.typed != "" {
+	e.value = r.node(y.Content[i], column, flow)
+	if e.value.kind == alias || e.value.typed != "" {
 		// Comments between a key and its scalar go above both.
 		e.above = append(e.above, slices.DeleteFunc(r.take(len(r.pending)), isBlank)...)
 	}
@@ -235,7 +241,8 @@ func (r *reader) flow(n *node, y *yaml.Node) {
 		r.expect('[', true)
 	} else if closing = '}'; !r.accept('{', true) {
 		// [key: value] is a list of one mapping.
-		if r.lost = len(y.Content) != 2; !r.lost {
+		r.lost = len(y.Content) != 2
+		if !r.lost {
 			r.entry(n, y, 0, 0, true)
 		}
 		return
@@ -244,7 +251,8 @@ func (r *reader) flow(n *node, y *yaml.Node) {
 		i = r.entry(n, y, i, 0, true)
 	}
 	r.expect(closing, true)
-	if r.last = owner; len(n.entries) > 0 {
+	r.last = owner
+	if len(n.entries) > 0 {
 		n.below = r.take(len(r.pending))
 	}
 }

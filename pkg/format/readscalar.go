@@ -85,7 +85,8 @@ func (r *reader) blockScalar(n *node) {
 	}
 	r.lineEnds(1)
 	start = r.pos
-	if r.visible(n.value); r.lost {
+	r.visible(n.value)
+	if r.lost {
 		return
 	}
 	body, tail := n.value, n.value[len(strings.TrimRight(n.value, " \t\n")):]

@@ -42,7 +42,8 @@ func readDTO(root *yaml.Node, r diag.Reporter) *document {
 	d := &document{head: s.note().Head}
 	s.entry(top(), e)
 	d.root = e.value
-	if s.checkRemarks(d); s.damaged {
+	s.checkRemarks(d)
+	if s.damaged {
 		r.Errorf(at, diag.BadValue, "%s is not as export wrote it", layoutKey).Fix(damagedLayoutHint)
 	}
 	if len(*r.List) > 0 {
@@ -109,7 +110,8 @@ func (s *restorer) entry(p place, e *entry) {
 		e.value = &node{kind: alias, value: n.Alias, target: target}
 		return
 	}
-	if v.anchor = n.Anchor; v.anchor != "" {
+	v.anchor = n.Anchor
+	if v.anchor != "" {
 		s.anchors[v.anchor] = nil
 	}
 	switch {
@@ -138,7 +140,8 @@ func (p place) restoreScalar(n *node, s spelling) {
 		if c == nil {
 			return false
 		}
-		if c.tag = s.Tag; c.tag != "" && c.tag != "!!null" {
+		c.tag = s.Tag
+		if c.tag != "" && c.tag != "!!null" {
 			c.kind = str
 		}
 		if p.dtoScalar(c) != want || c.tag == "!!null" && c.kind != null {
@@ -205,7 +208,8 @@ func follow(was, now []string) []int {
 	}
 	index, taken := make([]int, len(now)), make([]bool, len(was))
 	for i, label := range now {
-		if index[i] = -1; len(was) == len(now) && was[i] == label {
+		index[i] = -1
+		if len(was) == len(now) && was[i] == label {
 			index[i], taken[i] = i, true
 		} else if free := places[label]; len(free) > 0 {
 			index[i], taken[free[0]], places[label] = free[0], true, free[1:]
@@ -278,7 +282,8 @@ func (s *restorer) key(p place, e *entry) {
 			e.key = typed
 		}
 	}
-	if e.key.anchor, e.key.tag = how.Anchor, how.Tag; how.Tag != "" && how.Tag != "!!null" {
+	e.key.anchor, e.key.tag = how.Anchor, how.Tag
+	if how.Tag != "" && how.Tag != "!!null" {
 		e.key.kind = str
 	}
 	if how.Anchor != "" {

@@ -142,7 +142,8 @@ func blockScalar(header, value, body string) string {
 	case strings.Contains(header, "+") || value == "\n" || strings.HasSuffix(value, "\n\n"):
 		chomp = "+"
 	}
-	if header = header[:1] + indicator + chomp; value == "" {
+	header = header[:1] + indicator + chomp
+	if value == "" {
 		return header
 	}
 	return header + "\n" + strings.TrimSuffix(body, "\n")

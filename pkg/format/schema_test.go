@@ -46,7 +46,8 @@ func checker(t *testing.T) func(text string) error {
 		var retag func(n *yaml.Node)
 		retag = func(n *yaml.Node) {
 			for i, child := range n.Content {
-				if retag(child); child.Tag == "!!timestamp" || n.Kind == yaml.MappingNode && i%2 == 0 && child.Tag != "!!merge" {
+				retag(child)
+				if child.Tag == "!!timestamp" || n.Kind == yaml.MappingNode && i%2 == 0 && child.Tag != "!!merge" {
 					child.Tag = "!!str"
 				}
 			}

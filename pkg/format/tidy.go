@@ -80,7 +80,8 @@ func lift(item *entry) {
 		if e.after != "" {
 			item.above, e.after = append(slices.Clip(item.above), e.after), ""
 		}
-		if e = e.value.entries[0]; len(e.above) > 0 {
+		e = e.value.entries[0]
+		if len(e.above) > 0 {
 			item.above, e.above = slices.Concat(item.above, withoutOpeningBlank(e.above)), nil
 		}
 	}

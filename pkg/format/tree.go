@@ -60,7 +60,8 @@ func (e *entry) merges() bool { return e.key != nil && e.key.kind == merge }
 
 // sources returns the mappings that the value of a merge key names.
 func (n *node) sources() []*node {
-	if n = n.follow(); n.kind != list {
+	n = n.follow()
+	if n.kind != list {
 		return []*node{n}
 	}
 	sources := make([]*node, len(n.entries))

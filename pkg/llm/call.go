@@ -46,7 +46,8 @@ func (c *Client) Complete(ctx context.Context, models []Model, req Request, retr
 		if !last {
 			tries.Attempts = cmp.Or(retry.Attempts, defaultAttempts) // with another model at hand, a rate limit is not sat out
 		}
-		if reply, err = c.complete(ctx, m, req, tries, l); err == nil {
+		reply, err = c.complete(ctx, m, req, tries, l)
+		if err == nil {
 			return reply, nil
 		}
 		if _, paused := errors.AsType[*event.Pause](err); paused || ctx.Err() != nil {
@@ -95,7 +96,8 @@ func (s *textSink) add(piece string) error {
 	if s.Len()+len(piece) > limit.Text {
 		return tooLong()
 	}
-	if s.WriteString(piece); piece != "" && s.tell != nil {
+	s.WriteString(piece)
+	if piece != "" && s.tell != nil {
 		s.tell(piece)
 	}
 	return nil
@@ -147,7 +149,8 @@ func (c *Client) send(ctx context.Context, k call) (result, error) {
 			pace.refuse(time.Now(), place, f.wait, k.retry.pauses())
 			continue
 		}
-		if failures++; f.remedy == giveUp || f.wait > longestWait || failures >= cmp.Or(k.retry.Attempts, defaultAttempts) {
+		failures++
+		if f.remedy == giveUp || f.wait > longestWait || failures >= cmp.Or(k.retry.Attempts, defaultAttempts) {
 			if failures > 1 {
 				return got, fmt.Errorf("%s: %w (tried %d times)", m, f, failures)
 			}
@@ -198,7 +201,8 @@ func (c *Client) attempt(ctx, waiting context.Context, k call, place *ticket) (g
 	defer done()
 	began := time.Now()
 	err = k.do(watched, x, &got)
-	if got.Usage = c.usage(m, &got, k.input); err == nil || got.Usage != (event.Usage{}) {
+	got.Usage = c.usage(m, &got, k.input)
+	if err == nil || got.Usage != (event.Usage{}) {
 		used := got.Usage
 		k.listener.Emit(event.Event{Type: event.ModelCall, Name: m.String(), Usage: &used, DurationMS: time.Since(began).Milliseconds()})
 	}

@@ -80,7 +80,8 @@ func New(pool *Pool, o Options) (*Client, error) {
 	}
 	if text := c.env(IdleVar); text != "" {
 		var err error
-		if c.idle, err = time.ParseDuration(text); err != nil || c.idle <= 0 {
+		c.idle, err = time.ParseDuration(text)
+		if err != nil || c.idle <= 0 {
 			return nil, fmt.Errorf("%s is %q; give a duration such as 90s or 10m", IdleVar, text)
 		}
 	}

@@ -74,7 +74,8 @@ func (r *rig) listener() Listener {
 	}, Text: func(piece string) {
 		r.mu.Lock()
 		defer r.mu.Unlock()
-		if r.shown += piece; piece == "" {
+		r.shown += piece
+		if piece == "" {
 			r.shown = ""
 		}
 	}}

@@ -101,7 +101,8 @@ func (s sampler) flatten(schema gjson.Result, keys map[string]gjson.Result, dept
 		case key.Str == "allOf":
 			parts = append(parts, value.Array()...)
 		case key.Str == "anyOf" || key.Str == "oneOf":
-			if parts = append(parts, value.Get("0")); depth > optionalDepth {
+			parts = append(parts, value.Get("0"))
+			if depth > optionalDepth {
 				parts[len(parts)-1] = value.Get("@reverse.0") // where null usually is
 			}
 		case !had:
@@ -181,7 +182,8 @@ func sampleNumber(keys map[string]gjson.Result, whole bool, variant int) string 
 	if math.IsInf(high, 1) {
 		n = (math.Ceil(max(low, 1)/step) + float64(variant)) * step
 	} else if n < low {
-		if n = math.Floor(high/step) * step; n < low && !whole {
+		n = math.Floor(high/step) * step
+		if n < low && !whole {
 			n = (low + high) / 2
 		}
 	}

@@ -209,7 +209,8 @@ func parsePrice(text string) (string, provider.Price, error) {
 	in, out, _ := strings.Cut(both, ",")
 	input, inErr := strconv.ParseFloat(strings.TrimSpace(in), 64)
 	output, outErr := strconv.ParseFloat(strings.TrimSpace(out), 64)
-	if name = strings.TrimSpace(name); name == "" || inErr != nil || outErr != nil || !(min(input, output) >= 0) || math.IsInf(input+output, 0) {
+	name = strings.TrimSpace(name)
+	if name == "" || inErr != nil || outErr != nil || !(min(input, output) >= 0) || math.IsInf(input+output, 0) {
 		return "", provider.Price{}, fmt.Errorf("--price %q is not MODEL=IN,OUT in US dollars for a million tokens, such as my-model=0.5,2", text)
 	}
 	return name, provider.Flat(input, output), nil

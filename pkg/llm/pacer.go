@@ -142,7 +142,8 @@ func (p *pacer) nextRound(now time.Time) {
 	default:
 		p.rate, p.growth = max(p.refill(0.8, 0.95), achieved), holding
 	}
-	if p.barren++; p.taken >= 1 {
+	p.barren++
+	if p.taken >= 1 {
 		p.barren = 0
 	}
 	p.rate, p.burst = max(p.rate, leastRate), max(p.burst, 1)

@@ -76,7 +76,8 @@ func simulate(t *testing.T, admit func(time.Time) bool, workers, calls int, late
 					refused++
 				}
 				mu.Unlock()
-				if time.Sleep(time.Millisecond); ok {
+				time.Sleep(time.Millisecond)
+				if ok {
 					time.Sleep(latency)
 					return
 				}
@@ -94,7 +95,8 @@ func TestThePacerFillsALimit(t *testing.T) {
 			for name, admit := range limitsOfFifty() {
 				took, refused := simulate(t, admit, workers, 600, latency)
 				report := fmt.Sprintf("%s, %d at once, %s each: %.1f calls a second, %d refusals", name, workers, latency, 600/took.Seconds(), refused)
-				if t.Log(report); 600/took.Seconds() < 0.85*50 || refused > 120 {
+				t.Log(report)
+				if 600/took.Seconds() < 0.85*50 || refused > 120 {
 					t.Error(report)
 				}
 			}
@@ -114,7 +116,8 @@ func TestThePacerRecoversWhenALimitLifts(t *testing.T) {
 		seen++
 		return seen > 100 || limit(now)
 	}, 64, 5000, 0)
-	if t.Log(took); took > time.Minute {
+	t.Log(took)
+	if took > time.Minute {
 		t.Errorf("took %s, as if the limit of 10 a second still held", took)
 	}
 }
@@ -125,7 +128,8 @@ func TestOneStrayRefusalCostsLittle(t *testing.T) {
 		seen++
 		return seen != 200 && limit(now)
 	}, 64, 600, 0)
-	if t.Log(took); took > 17*time.Second {
+	t.Log(took)
+	if took > 17*time.Second {
 		t.Errorf("took %s", took)
 	}
 }

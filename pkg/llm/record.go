@@ -83,7 +83,8 @@ func (r *Recorder) Save() error {
 	}
 	entries := maps.Clone(r.earlier)
 	for key, replies := range r.replies {
-		if entries[key] = replies[0]; len(replies) > 1 {
+		entries[key] = replies[0]
+		if len(replies) > 1 {
 			entries[key] = &yaml.Node{Kind: yaml.SequenceNode, Content: replies}
 		}
 	}

@@ -79,7 +79,8 @@ func LoadReplies(file string) (*Replies, error) {
 }
 
 func checkReply(n *yaml.Node) error {
-	switch n = resolved(n); {
+	n = resolved(n)
+	switch {
 	case n.Tag == toolsTag:
 		if calls := toolCalls(n); len(calls) == 0 || slices.ContainsFunc(calls, func(c ToolCall) bool { return c.Name == "" }) {
 			return fmt.Errorf("%d: %s takes a list of {name: TOOL, arguments: {...}}", n.Line, toolsTag)
@@ -195,7 +196,8 @@ func resolved(n *yaml.Node) *yaml.Node { return cmp.Or(n.Alias, n) }
 
 // pairs returns a mapping's keys and values, and then those that it merges and does not override.
 func pairs(n *yaml.Node) (all [][]*yaml.Node) {
-	if n = resolved(n); n.Kind != yaml.MappingNode {
+	n = resolved(n)
+	if n.Kind != yaml.MappingNode {
 		return nil
 	}
 	var sources []*yaml.Node
@@ -223,7 +225,8 @@ func pairs(n *yaml.Node) (all [][]*yaml.Node) {
 func isList(n *yaml.Node) bool { return n.Kind == yaml.SequenceNode && n.Tag == "!!seq" }
 
 func depth(n *yaml.Node) int {
-	if n = resolved(n); !isList(n) {
+	n = resolved(n)
+	if !isList(n) {
 		return 0
 	}
 	deepest := 0

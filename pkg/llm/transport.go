@@ -103,7 +103,8 @@ func (x *exchange) RoundTrip(req *http.Request) (*http.Response, error) {
 func (x *exchange) Read(p []byte) (int, error) {
 	x.watchdog.Reset(x.idle)
 	n, err := x.body.Read(p)
-	if x.read += int64(n); x.read > maxStream {
+	x.read += int64(n)
+	if x.read > maxStream {
 		return 0, tooLong()
 	}
 	return n, err

@@ -38,7 +38,8 @@ func TestFaults(t *testing.T) {
 			for i, file := range archive.Files {
 				input, _, _ := strings.Cut(string(file.Data), expectation)
 				got := input + diagnose(t, file.Name)
-				if archive.Files[i].Data = []byte(got); got != string(file.Data) && !*update {
+				archive.Files[i].Data = []byte(got)
+				if got != string(file.Data) && !*update {
 					t.Errorf("%s: got\n%swant\n%s", file.Name, got, file.Data)
 				}
 			}
@@ -68,7 +69,8 @@ func diagnose(t *testing.T, name string) (lines string) {
 		faults = append(faults, more...)
 	}
 	for _, fault := range faults.Sorted() {
-		if lines += expectation + strings.TrimPrefix(fault.String(), name+":") + "\n"; fault.Hint != "" {
+		lines += expectation + strings.TrimPrefix(fault.String(), name+":") + "\n"
+		if fault.Hint != "" {
 			lines += expectation + "  " + fault.Hint + "\n"
 		}
 	}

@@ -21,11 +21,13 @@ func (notFound) Is(err error) bool { return err == fs.ErrNotExist }
 // findChild returns the file of the workflow that a step calls.
 func (l *loader) findChild(w *workflow.Workflow, call *workflow.SubWorkflow, r diag.Reporter) (path, text string, err error) {
 	target := call.Target()
-	if path = beside(w, target.Text); call.Path.Blank() {
+	path = beside(w, target.Text)
+	if call.Path.Blank() {
 		if _, ok := l.bundle.Found[target.Text]; !ok && !l.sealed {
 			l.search(target, r)
 		}
-		if path = l.bundle.Found[target.Text]; path == "" {
+		path = l.bundle.Found[target.Text]
+		if path == "" {
 			return "", "", notFound(target.Text)
 		}
 	}

@@ -35,7 +35,8 @@ type jsonReader struct {
 
 func (j *jsonReader) node(value gjson.Result, depth int) *yaml.Node {
 	for _, char := range j.text[j.offset:value.Index] {
-		if j.col++; char == '\n' {
+		j.col++
+		if char == '\n' {
 			j.line, j.col = j.line+1, 1
 		}
 	}
@@ -49,7 +50,8 @@ func (j *jsonReader) node(value gjson.Result, depth int) *yaml.Node {
 	case gjson.True, gjson.False:
 		n.Tag = "!!bool"
 	case gjson.Number:
-		if n.Tag = "!!int"; strings.ContainsAny(value.Raw, ".eE") {
+		n.Tag = "!!int"
+		if strings.ContainsAny(value.Raw, ".eE") {
 			n.Tag = "!!float"
 		}
 	default:

@@ -46,7 +46,8 @@ func (s *scale) weigh(n *yaml.Node, depth int) (weight, bool) {
 	total := weight{nodes: 1, bytes: len(n.Value)}
 	if n.Kind == yaml.AliasNode {
 		var finished bool
-		if total, finished = s.anchored[n.Alias]; !finished {
+		total, finished = s.anchored[n.Alias]
+		if !finished {
 			s.r.Errorf(position(n), diag.Limit, "the alias *%s stands inside its own anchor", n.Value)
 			return total, false
 		}

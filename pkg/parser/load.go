@@ -64,7 +64,8 @@ func (l *loader) workflow(path, text string, lent workflow.Map[*workflow.Agent])
 	}
 	r := diag.Reporter{Source: src, List: &l.faults}
 	w, linked := parse(src, r)
-	if l.loaded[key] = w; w == nil {
+	l.loaded[key] = w
+	if w == nil {
 		return nil
 	}
 	w.Dir = filepath.Dir(path)
@@ -99,7 +100,8 @@ func (l *loader) link(w *workflow.Workflow, part any, r diag.Reporter) {
 		}
 	case *workflow.SourceFile:
 		part.Abs = beside(w, part.Path.Text)
-		if part.Missing = !isFile(part.Abs); part.Missing && w.Searchable() {
+		part.Missing = !isFile(part.Abs)
+		if part.Missing && w.Searchable() {
 			r.Warnf(part.Path.Pos, diag.MissingFile, "the source file %s does not exist", l.display(part.Abs)).Fix("run needs it; " + besideHint)
 		}
 	case *workflow.StructuredOutput:
@@ -128,7 +130,8 @@ func (l *loader) linkSchema(w *workflow.Workflow, s *workflow.StructuredOutput, 
 	if schema.Form == workflow.Text {
 		src := &diag.Source{Name: w.Source.Name + " (schema)", Text: schema.Text}
 		if !strings.HasPrefix(strings.TrimSpace(schema.Text), "{") {
-			if src = l.source(w, workflow.Name{Text: schema.Text, Pos: schema.Pos}, r); src == nil {
+			src = l.source(w, workflow.Name{Text: schema.Text, Pos: schema.Pos}, r)
+			if src == nil {
 				return
 			}
 		}

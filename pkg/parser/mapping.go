@@ -62,7 +62,8 @@ func (d *decoder) ownMembers(n *yaml.Node) (list memberList, sources []*yaml.Nod
 		written = merge.value.Content
 	}
 	for _, source := range written {
-		if source = follow(source); source.Kind == yaml.MappingNode {
+		source = follow(source)
+		if source.Kind == yaml.MappingNode {
 			sources = append(sources, source)
 		} else {
 			d.wrongType(source, source, "a mapping to merge")

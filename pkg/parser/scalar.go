@@ -124,7 +124,8 @@ func (d *decoder) value(n *yaml.Node, templated bool) workflow.Value {
 	case n.Style == 0 && jsontext.Valid(n.Value):
 		v.Form, v.Text = workflow.Literal, n.Value
 	default:
-		if v.Form, v.Text = workflow.Text, n.Value; templated {
+		v.Form, v.Text = workflow.Text, n.Value
+		if templated {
 			v.Template.Set(n.Value, v.Pos, d.r)
 		}
 	}

@@ -48,7 +48,8 @@ func (d *decoder) decodeMember(v reflect.Value, t *workflow.Type, m member, sibl
 	}
 	key := d.key(t, m.key.Value)
 	if key == nil {
-		if key = d.unknown(v, t, m); key == nil || slices.ContainsFunc(siblings, func(s member) bool { return d.key(t, s.key.Value) == key }) {
+		key = d.unknown(v, t, m)
+		if key == nil || slices.ContainsFunc(siblings, func(s member) bool { return d.key(t, s.key.Value) == key }) {
 			return
 		}
 		// Read the value as the key that was probably meant, so that its absence is not reported

@@ -151,7 +151,8 @@ func (b *builder) absorb(n *Node, body *Plan) {
 const maxSuggestions = 100
 
 func (b *builder) suggest(d *diag.Diagnostic, word string, known func() []string) {
-	if b.suggestions++; b.suggestions <= maxSuggestions {
+	b.suggestions++
+	if b.suggestions <= maxSuggestions {
 		d.Suggest(word, known())
 	}
 }

@@ -31,7 +31,8 @@ func (b *builder) linkChoices(p *Plan) {
 	}
 	act := func(from *Node, kind EdgeKind, actions []*workflow.Action) {
 		for _, a := range actions {
-			if choose(from, kind, a.Targets()); a.Rollback.Blank() {
+			choose(from, kind, a.Targets())
+			if a.Rollback.Blank() {
 				continue
 			}
 			if target := b.sibling(p, a.Rollback); target != nil {
@@ -65,7 +66,8 @@ func linkRollbacks(p *Plan, undos []undo) (onError []*Node) {
 		if again := repeats[target]; again != nil {
 			target = again
 		}
-		if target.Gated, target.Undoes = true, true; u.by == nil {
+		target.Gated, target.Undoes = true, true
+		if u.by == nil {
 			onError = append(onError, target)
 		} else {
 			connect(u.by, target, Rollback, "", u.pos)

@@ -18,7 +18,8 @@ func connect(from, to *Node, kind EdgeKind, why string, pos diag.Pos) {
 		ok = i >= 0
 	}
 	if ok {
-		if to.In[i].Kind |= kind; to.In[i].Why == "" || kind == ReadsVariable {
+		to.In[i].Kind |= kind
+		if to.In[i].Why == "" || kind == ReadsVariable {
 			to.In[i].Why = why
 		}
 		return

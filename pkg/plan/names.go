@@ -40,7 +40,8 @@ type Need struct {
 func newNames(w *workflow.Workflow) *Names {
 	names := &Names{origins: map[string]origin{}, byMangled: map[string][]string{}}
 	for _, v := range w.Variables {
-		if names.add(v.Key.Text, declared); v.Value.Form == workflow.Null {
+		names.add(v.Key.Text, declared)
+		if v.Value.Form == workflow.Null {
 			names.Needs = append(names.Needs, Need{Name: v.Key})
 		}
 	}
@@ -50,7 +51,8 @@ func newNames(w *workflow.Workflow) *Names {
 		}
 	}
 	for _, t := range w.VariableTypes {
-		if names.add(t.Key.Text, declared); workflow.IsFile(t.Value.Text) {
+		names.add(t.Key.Text, declared)
+		if workflow.IsFile(t.Value.Text) {
 			names.add(t.Key.Text+workflow.ContentSuffix, declared)
 		}
 	}
@@ -114,7 +116,8 @@ func (n *Node) addRead(name string, pos diag.Pos) {
 	if _, ok := n.Read(name); ok {
 		return
 	}
-	if n.Reads = append(n.Reads, Read{Name: name, Pos: pos}); len(n.Reads) == indexFrom {
+	n.Reads = append(n.Reads, Read{Name: name, Pos: pos})
+	if len(n.Reads) == indexFrom {
 		n.readIndex = map[string]int{}
 		for i, r := range n.Reads {
 			n.readIndex[r.Name] = i

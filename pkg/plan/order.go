@@ -56,7 +56,8 @@ func (b *builder) order(p *Plan) {
 	waiting := make([]int, len(p.Nodes)) // edges from unranked nodes; below 1 once queued
 	var ready Queue
 	for i, n := range p.Nodes {
-		if waiting[i] = len(n.In); waiting[i] == 0 {
+		waiting[i] = len(n.In)
+		if waiting[i] == 0 {
 			ready.Push(n)
 		}
 	}
@@ -74,7 +75,8 @@ func (b *builder) order(p *Plan) {
 		n := ready.Pop()
 		n.Rank, p.Order = len(p.Order), append(p.Order, n)
 		for _, next := range n.Out {
-			if waiting[next.Index]--; waiting[next.Index] == 0 {
+			waiting[next.Index]--
+			if waiting[next.Index] == 0 {
 				ready.Push(next)
 			}
 		}

@@ -266,7 +266,8 @@ func (s site) readEnv(name template.EnvName) {
 }
 
 func (s site) nearEnv(name template.EnvName, code diag.Code, known func() []string) {
-	if s.suggestions++; s.suggestions > maxSuggestions {
+	s.suggestions++
+	if s.suggestions > maxSuggestions {
 		return
 	}
 	spelled := known()

@@ -73,7 +73,8 @@ func Load(record store.Record, wanted ...string) (*Run, error) {
 	if r.Status == event.Running {
 		r.elapsed = r.before + time.Since(r.State.Started)
 	}
-	if r.State.Steps = r.settle(r.State.Steps, 0); r.State.Run.Batch {
+	r.State.Steps = r.settle(r.State.Steps, 0)
+	if r.State.Run.Batch {
 		r.sortRows()
 	}
 	return r, nil
@@ -117,7 +118,8 @@ func (r *Run) note(d *detail, e *event.Event) {
 		}
 		d.attempt, d.end = r.attempt, r.elapsed
 	case event.StepFinished:
-		if d.attempt, d.vars = r.attempt, e.Vars; !e.Reused {
+		d.attempt, d.vars = r.attempt, e.Vars
+		if !e.Reused {
 			d.end, d.spent = r.elapsed, time.Duration(e.DurationMS)*time.Millisecond
 		}
 		if e.Status != event.Held {

@@ -58,7 +58,8 @@ func selected(steps []*event.Step, limit int) []*event.Step {
 	}
 	for _, step := range steps {
 		if len(kept) < limit && (troubled(step) || room > 0) {
-			if kept = append(kept, step); !troubled(step) {
+			kept = append(kept, step)
+			if !troubled(step) {
 				room--
 			}
 		}
@@ -91,7 +92,8 @@ func (m *rowMaker) row(step *event.Step) *row {
 	}
 	r.Entries, r.Partial = m.entries(step, d), d.lostLog+d.lostCalls > 0
 	for i, e := range r.Entries {
-		if m.bytes += len(e.Text) + len(e.Result); m.bytes > pageLimit && !troubled(step) || m.bytes > 2*pageLimit {
+		m.bytes += len(e.Text) + len(e.Result)
+		if m.bytes > pageLimit && !troubled(step) || m.bytes > 2*pageLimit {
 			r.Entries, r.Partial = r.Entries[:i], true
 			break
 		}

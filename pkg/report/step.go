@@ -42,7 +42,8 @@ func (r *Run) story(step *event.Step, visit func(*event.Event)) (*event.Event, e
 			attempt++
 		case e.Path != step.Path || askedAgain(open, e):
 		case e.Type == event.ApprovalAsked || e.Type == event.ApprovalDecided:
-			if visit(e); e.Type == event.ApprovalAsked {
+			visit(e)
+			if e.Type == event.ApprovalAsked {
 				open = e
 			} else {
 				open = nil
@@ -68,7 +69,8 @@ func (r *Run) WriteStep(w io.Writer, step *event.Step) error {
 	end, err := r.story(step, func(e *event.Event) {
 		if entry, ok := entryOf(e); ok {
 			p.line("\n" + terminal.Clean(entry.Title))
-			if p.indented(entry.Text); entry.Result != "" {
+			p.indented(entry.Text)
+			if entry.Result != "" {
 				p.indented("-> " + entry.Result)
 			}
 			logging = false

@@ -46,7 +46,8 @@ func (p printer) table(heading []string, rows [][]string) {
 	widths := make([]int, len(heading))
 	for _, cells := range rows {
 		for i := range cells {
-			if cells[i] = terminal.Clean(cells[i]); cells[i] != "" {
+			cells[i] = terminal.Clean(cells[i])
+			if cells[i] != "" {
 				widths[i] = max(widths[i], len(heading[i]), min(uniseg.StringWidth(cells[i]), 60))
 			}
 		}
@@ -137,7 +138,8 @@ func (r *Run) writeSteps(p printer, steps []*event.Step, limit int) {
 			rows = append(rows, []string{fmt.Sprintf("%s  and %d more", indent, more)})
 		}
 	}
-	if list(steps, limit, ""); len(rows) > 0 {
+	list(steps, limit, "")
+	if len(rows) > 0 {
 		p.line("")
 		p.table([]string{"  STEP", "STATUS", "TIME", "TOKENS", "COST", "NOTE"}, rows)
 	}

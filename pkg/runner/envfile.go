@@ -78,7 +78,8 @@ func cutQuoted(text string, quote byte) (value, rest string, err error) {
 			i++
 		} else if text[i] == quote {
 			tail, rest, _ := strings.Cut(text[i+1:], "\n")
-			if tail = strings.TrimSpace(tail); tail != "" && tail[0] != '#' {
+			tail = strings.TrimSpace(tail)
+			if tail != "" && tail[0] != '#' {
 				return "", "", errors.New("text follows the closing quote; put the whole value in one pair of quotes")
 			}
 			return text[:i], rest, nil

@@ -34,7 +34,8 @@ func FindTrigger(w *workflow.Workflow, name string) (*workflow.Trigger, error) {
 	}
 	var names []string
 	for _, t := range w.Triggers {
-		if names = append(names, t.Name.Text); t.Name.Text == name {
+		names = append(names, t.Name.Text)
+		if t.Name.Text == name {
 			return t, nil
 		}
 	}

@@ -44,7 +44,8 @@ func readPast(record *store.Run, from []string) (*past, error) {
 	err := record.Index(func(e *event.Event, span store.Span) error {
 		p.seq = max(p.seq, e.Seq)
 		p.followSettled(e)
-		switch p.followGates(e); e.Type {
+		p.followGates(e)
+		switch e.Type {
 		case store.Settings:
 			settings = e
 		case event.RunStarted:

@@ -29,7 +29,8 @@ func (r *Runner) Prepare(req Request) (*Run, error) {
 	}
 	if req.NoRecord {
 		run.ID = cmp.Or(req.RunID, store.NewID())
-		if err = store.CheckID(run.ID); err == nil {
+		err = store.CheckID(run.ID)
+		if err == nil {
 			run.dir, err = run.steps.Procs.TempDir()
 		}
 		return run, err

@@ -131,7 +131,8 @@ func (r *Runner) recall(req Resumption, state *resumed) (Request, origin, error)
 	// This can fail only for a variable that --var has replaced, and nil then counts as a change.
 	state.variables, _ = saved.variables(env, nil)
 	var note string
-	if request.Workflow, note, err = saved.workflow(env, h, state.keep); note != "" {
+	request.Workflow, note, err = saved.workflow(env, h, state.keep)
+	if note != "" {
 		state.notes = append(state.notes, note)
 	}
 	return request, from, err

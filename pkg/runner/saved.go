@@ -146,16 +146,19 @@ func (s *saved) current(h *home) (*Workflow, error) {
 // workflow picks the workflow to go on with, and says so if it is not the one that was asked for.
 func (s *saved) workflow(env *environment, h *home, asItRan bool) (w *Workflow, note string, err error) {
 	if asItRan {
-		if w, err = s.recorded(env, h); err == nil {
+		w, err = s.recorded(env, h)
+		if err == nil {
 			return w, "", nil
 		}
 		// A key that is written in the file is masked in the record, and only the file has it.
-		if w, _ = s.current(h); w == nil {
+		w, _ = s.current(h)
+		if w == nil {
 			return nil, "", err
 		}
 		return w, "the recorded workflow holds a secret, so " + h.File + " is read again", nil
 	}
-	if w, err = s.current(h); w != nil || err != nil {
+	w, err = s.current(h)
+	if w != nil || err != nil {
 		return w, "", err
 	}
 	w, err = s.recorded(env, h)

@@ -45,7 +45,8 @@ func (s *Server) accept(o order) (*job, error) {
 	}
 	j := newJob(run, o.sinks...)
 	j.size = size
-	if err = s.folder.mark(run.ID, ""); err == nil && o.promised {
+	err = s.folder.mark(run.ID, "")
+	if err == nil && o.promised {
 		err = run.Journal().Sync()
 		s.folder.syncMarks()
 		j.sinks = append(j.sinks, syncFirstStep(run.Journal()))

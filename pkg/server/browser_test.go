@@ -98,7 +98,8 @@ func (b tab) inspect(name string) {
 		b.do(chromedp.EmulateViewport(width, 640))
 		fault, err := chromedp.Run(b.ctx, chromedp.Evaluate[string](
 			`window.ran || document.querySelector("body script, body img") ? "has taken text for markup" : document.documentElement.scrollWidth > innerWidth ? "is too wide" : ""`))
-		if must(b.t, err); fault != "" {
+		must(b.t, err)
+		if fault != "" {
 			b.t.Errorf("%s at %d px %s", name, width, fault)
 		}
 		if dir := os.Getenv("SCREENSHOTS"); dir != "" {

@@ -89,7 +89,8 @@ func (c *catalog) discover() (faults error) {
 		}
 		for _, path := range found {
 			key, err := filepath.Abs(path)
-			if faults = errors.Join(faults, err); c.files[key] == nil {
+			faults = errors.Join(faults, err)
+			if c.files[key] == nil {
 				c.files[key] = &file{path: path}
 			}
 		}
@@ -156,7 +157,8 @@ func (c *catalog) dropIfGone(f *file) bool {
 	gone := errors.Is(err, fs.ErrNotExist)
 	if gone && f.missing {
 		maps.DeleteFunc(c.files, func(_ string, other *file) bool { return other == f })
-		if c.publish(); f.good != nil && len(f.good.triggers) > 0 {
+		c.publish()
+		if f.good != nil && len(f.good.triggers) > 0 {
 			c.Log("%s is gone, so %s is no longer served", f.path, f.good.name)
 		}
 	}

@@ -69,7 +69,8 @@ func (c *conversation) history() (string, error) {
 	}
 	messages, size := []message{}, 0
 	for _, t := range c.Turns {
-		if size += len(t.Message) + len(t.Reply.Output) + 100; t.Reply.Status == event.Succeeded {
+		size += len(t.Message) + len(t.Reply.Output) + 100
+		if t.Reply.Status == event.Succeeded {
 			messages = append(messages, message{"user", t.Message}, message{"assistant", t.Reply.Output})
 		}
 	}

@@ -27,7 +27,8 @@ func (s *Server) formPage(w http.ResponseWriter, r *http.Request, v visit) error
 		if err != nil {
 			return err
 		}
-		if view.Outcome = new(v.show(o)); fromProgram(r) {
+		view.Outcome = new(v.show(o))
+		if fromProgram(r) {
 			return writeJSON(w, http.StatusOK, view.Outcome)
 		}
 	}
@@ -41,7 +42,8 @@ func (s *Server) submitForm(w http.ResponseWriter, r *http.Request, v visit) err
 		return err
 	}
 	var j *job
-	if err = v.checkInputs(fields); err == nil {
+	err = v.checkInputs(fields)
+	if err == nil {
 		j, err = s.accept(v.order(fields))
 	}
 	if _, refused := errors.AsType[*refusal](err); refused && !fromProgram(r) {
@@ -56,7 +58,8 @@ func (s *Server) submitForm(w http.ResponseWriter, r *http.Request, v visit) err
 		j.awaitBriefly(r.Context())
 		return seeOther(w, result)
 	}
-	if w.Header().Set("Location", result); !j.await(r.Context()) {
+	w.Header().Set("Location", result)
+	if !j.await(r.Context()) {
 		return nil
 	}
 	return writeJSON(w, httpStatus(j.state.Status), v.show(endOf(j.run.ID, &j.state)))

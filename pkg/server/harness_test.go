@@ -189,7 +189,8 @@ func (s *served) send(line, body string, headers ...string) *reply {
 	request, err := http.NewRequest(method, s.url+path, strings.NewReader(body))
 	must(s.t, err)
 	for pair := range slices.Chunk(headers, 2) {
-		if request.Header.Set(pair[0], pair[1]); pair[0] == "Host" {
+		request.Header.Set(pair[0], pair[1])
+		if pair[0] == "Host" {
 			request.Host = pair[1]
 		}
 	}

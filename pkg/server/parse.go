@@ -49,7 +49,8 @@ func parseText(src *diag.Source) (result parsed) {
 	dto, refused := format.ToJSON(src, true)
 	if len(refused) == 0 {
 		var yaml string
-		if yaml, refused = format.ToYAML(src, true); len(refused) == 0 {
+		yaml, refused = format.ToYAML(src, true)
+		if len(refused) == 0 {
 			result.DTO, result.YAML = json.RawMessage(dto), &yaml
 		}
 	}

@@ -80,7 +80,8 @@ func (q *queue) release(size int) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	q.held -= size
-	if q.places--; q.places == 0 && q.idle != nil {
+	q.places--
+	if q.places == 0 && q.idle != nil {
 		close(q.idle)
 	}
 }
@@ -93,7 +94,8 @@ func (q *queue) submit(j *job, c claim) bool {
 	if q.idle != nil {
 		return false
 	}
-	if q.jobs[j.run.ID] = j; c == urgent || q.running < q.maxRuns {
+	q.jobs[j.run.ID] = j
+	if c == urgent || q.running < q.maxRuns {
 		q.start(j)
 		return true
 	}
@@ -117,7 +119,8 @@ func (q *queue) start(j *job) {
 	go func() {
 		q.execute(j)
 		q.mu.Lock()
-		if q.running--; len(q.waiting) > 0 && q.running < q.maxRuns {
+		q.running--
+		if len(q.waiting) > 0 && q.running < q.maxRuns {
 			next := q.waiting[0]
 			q.waiting = slices.Delete(q.waiting, 0, 1)
 			q.start(next)

@@ -144,10 +144,12 @@ func (a *attempt) obstacle(p *plan.Plan, resumes int) string {
 func locate(top *plan.Plan, path string) (n *plan.Node, idempotent bool) {
 	parent, plans := event.Parent(path), []*plan.Plan{top}
 	if parent != "" {
-		if n, idempotent = locate(top, parent); n == nil || strings.HasPrefix(path[len(parent):], "[") {
+		n, idempotent = locate(top, parent)
+		if n == nil || strings.HasPrefix(path[len(parent):], "[") {
 			return n, idempotent
 		}
-		if plans = slices.Clone(n.Bodies); n.Child != nil {
+		plans = slices.Clone(n.Bodies)
+		if n.Child != nil {
 			plans = append(plans, n.Child)
 		}
 	}

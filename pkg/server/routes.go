@@ -89,7 +89,8 @@ func (s *Server) explain(w http.ResponseWriter, r *http.Request, err error) *ref
 	told, ok := errors.AsType[*refusal](err)
 	if !ok {
 		s.Log("%s %s: %v", r.Method, r.URL.EscapedPath(), err)
-		if told = (&refusal{http.StatusInternalServerError, "the server has a fault; its log says which"}); s.signedIn(r) {
+		told = (&refusal{http.StatusInternalServerError, "the server has a fault; its log says which"})
+		if s.signedIn(r) {
 			told.text = err.Error()
 		}
 	}

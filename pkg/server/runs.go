@@ -77,7 +77,8 @@ func (s *Server) actOnRun(w http.ResponseWriter, r *http.Request) error {
 		err = s.cancel(r.Context(), id)
 	case "approve", "reject":
 		var j *job
-		if j, err = s.decide(r.Context(), id, fields, act == "approve"); err == nil {
+		j, err = s.decide(r.Context(), id, fields, act == "approve")
+		if err == nil {
 			j.awaitBriefly(r.Context())
 		}
 	default:

@@ -145,7 +145,8 @@ func (s *Server) drain(web *http.Server) (err error) {
 	case <-time.After(s.Drain):
 	}
 	s.queue.cancelAll(errShutDown)
-	if <-idle; s.cutShort.Load() {
+	<-idle
+	if s.cutShort.Load() {
 		err = ErrCutShort
 	}
 	// Time for the last answers to be written.
@@ -188,7 +189,8 @@ func (c impatientConn) Write(data []byte) (written int, err error) {
 	const piece = 256 << 10
 	for written < len(data) && err == nil {
 		var n int
-		if err = c.SetWriteDeadline(time.Now().Add(c.limit)); err == nil {
+		err = c.SetWriteDeadline(time.Now().Add(c.limit))
+		if err == nil {
 			n, err = c.TCPConn.Write(data[written:min(written+piece, len(data))])
 		}
 		written += n

@@ -89,7 +89,8 @@ func (t *trigger) prepare(r *runner.Runner, getenv func(string) string) (err err
 	}
 	switch t.Type {
 	case "schedule":
-		if t.zone, err = cron.Zone(t.Timezone.Text); err == nil {
+		t.zone, err = cron.Zone(t.Timezone.Text)
+		if err == nil {
 			t.schedule, err = cron.Parse(t.Cron.Text, t.zone)
 		}
 	case "webhook":

@@ -56,7 +56,8 @@ func (v visit) heading(typed map[string]string) heading {
 	for _, name := range workflow.Texts(v.Inputs) {
 		value, ok := typed[name]
 		if !ok {
-			if value, ok = v.settings.Variables[name]; !ok {
+			value, ok = v.settings.Variables[name]
+			if !ok {
 				declared, _ := w.Variables.Get(name)
 				value = declared.String()
 			}
@@ -102,7 +103,8 @@ func (s *Server) outcomeOf(id string) (outcome, error) {
 func endOf(id string, state *event.State) outcome {
 	o := outcome{Status: state.Status, Run: id}
 	if end := state.Finished; end != nil {
-		if o.Error = end.Error; end.Status == event.Succeeded {
+		o.Error = end.Error
+		if end.Status == event.Succeeded {
 			o.Output = end.Output
 		}
 	}

@@ -76,7 +76,8 @@ func (s *Server) acknowledge(w http.ResponseWriter, o order, delivery string) (e
 		isNew, err = s.acceptOnce(o)
 	} else {
 		var j *job
-		if j, err = s.accept(o); err == nil {
+		j, err = s.accept(o)
+		if err == nil {
 			o.id = j.run.ID
 		}
 	}
@@ -120,7 +121,8 @@ func verifyGitHub(r *http.Request, body, secret string, _ time.Time) error {
 }
 
 func identifyGitHub(header http.Header, payload gjson.Result) (name, id string) {
-	if name = header.Get("X-GitHub-Event"); payload.Get("action").Str != "" {
+	name = header.Get("X-GitHub-Event")
+	if payload.Get("action").Str != "" {
 		name += "." + payload.Get("action").Str
 	}
 	return name, header.Get("X-GitHub-Delivery")

@@ -189,7 +189,8 @@ func (t *team) admit(ctx context.Context, all []delegation) error {
 		t.scope.Warn("the orchestrator asked for more than max_steps (%d) delegations, and was refused", t.MaxSteps)
 	}
 	reply, _, _ := strings.Cut(agent.CallKey(ctx), ".")
-	if t.refused[reply] = true; len(t.refused) == mostRefusals {
+	t.refused[reply] = true
+	if len(t.refused) == mostRefusals {
 		t.scope.Forget() // replaying the same replies could only fail again
 		return agent.Abort(fmt.Errorf("the orchestrator kept delegating past max_steps (%d); raise that, or narrow the goal", t.MaxSteps))
 	}

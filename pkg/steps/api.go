@@ -78,7 +78,8 @@ func apiRequest(s *executor.Scope, api *workflow.API) (r fetch.Request, err erro
 	case body.Form >= workflow.List && len(body.Items) == 0 && (r.Method == http.MethodGet || r.Method == http.MethodHead):
 	default:
 		var data string
-		if data, err = renderData(body, render); err == nil {
+		data, err = renderData(body, render)
+		if err == nil {
 			err = r.SetData(data)
 		}
 	}

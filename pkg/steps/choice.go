@@ -62,7 +62,8 @@ func (c *choice) read(reply string) (string, error) {
 
 // named returns the name that a text is, apart from its dress.
 func (c *choice) named(text string) (string, bool) {
-	if text = strings.TrimSpace(text); slices.Contains(c.names, text) {
+	text = strings.TrimSpace(text)
+	if slices.Contains(c.names, text) {
 		return text, true
 	}
 	// "C" and "C++" differ only by what counts as dress elsewhere, so the nearer likeness goes first.

@@ -25,7 +25,8 @@ type scriptLog struct {
 }
 
 func (l *scriptLog) Write(p []byte) (int, error) {
-	if l.tail = append(l.tail, p...); len(l.tail) > 2*tailSize {
+	l.tail = append(l.tail, p...)
+	if len(l.tail) > 2*tailSize {
 		l.tail, l.cut = l.tail[:copy(l.tail, l.tail[len(l.tail)-tailSize:])], true
 	}
 	return l.to.Write(p)
@@ -41,7 +42,8 @@ func (l *scriptLog) explain(exit error, s *executor.Scope, secrets *secret.Set, 
 	if cause := lastWords(text); cause != "" {
 		return fmt.Errorf("%w: %s", exit, cause)
 	}
-	if stdout = strings.TrimSpace(secrets.Masked(stdout)); len(l.tail) == 0 && stdout != "" {
+	stdout = strings.TrimSpace(secrets.Masked(stdout))
+	if len(l.tail) == 0 && stdout != "" {
 		lines := strings.Split(stdout[max(0, len(stdout)-tailSize):], "\n")
 		s.Log(strings.Join(lines[max(0, len(lines)-tailLines):], "\n"))
 	}

@@ -108,7 +108,8 @@ func readMark(m *workflow.Metric, marks gjson.Result) (string, error) {
 	var score, reason gjson.Result
 	for name, value := range marks.ForEach {
 		if strings.EqualFold(name.Str, m.Name.Text) {
-			if score = value; value.IsObject() {
+			score = value
+			if value.IsObject() {
 				score, reason = value.Get("score"), value.Get("reason")
 			}
 		}

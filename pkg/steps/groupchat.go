@@ -39,7 +39,8 @@ func (st *Steps) runGroupChat(ctx context.Context, s *executor.Scope) (_ string,
 	}
 	s.Input(c.topic)
 	warnIfBlank(s, c.topic)
-	if c.speakers = workflow.Texts(c.Participants); c.SpeakerSelection == "random" {
+	c.speakers = workflow.Texts(c.Participants)
+	if c.SpeakerSelection == "random" {
 		// A resume and a replay need the same order, so the chat itself is the seed.
 		seed := sha256.Sum256([]byte(s.Path + "\n" + st.Secrets.Masked(strings.ReplaceAll(c.topic, st.RunDir, ""))))
 		rand.New(rand.NewChaCha8(seed)).Shuffle(len(c.speakers), func(i, j int) { c.speakers[i], c.speakers[j] = c.speakers[j], c.speakers[i] })
@@ -101,7 +102,8 @@ func (c *chat) prompt(speaker string, round int) string {
 	history := "You speak first."
 	if len(c.messages) > 0 {
 		from := max(len(c.messages)-max(2*min(c.MaxRounds, len(c.messages)), len(c.speakers)), 0)
-		if history = enclosed("discussion", agent.Paragraphs(c.messages[from:]...)); from > 0 {
+		history = enclosed("discussion", agent.Paragraphs(c.messages[from:]...))
+		if from > 0 {
 			history = fmt.Sprintf("The first %d of the %d messages so far are left out.\n%s", from, len(c.messages), history)
 		}
 	}

@@ -20,7 +20,8 @@ func (st *Steps) runKnowledge(ctx context.Context, s *executor.Scope) (string, e
 	if err != nil {
 		return "", err
 	}
-	if s.Input(text); strings.TrimSpace(text) == "" {
+	s.Input(text)
+	if strings.TrimSpace(text) == "" {
 		s.Warn("the query is empty once its references are filled in, so nothing is found")
 		return "[]", nil
 	}

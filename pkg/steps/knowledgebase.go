@@ -71,7 +71,8 @@ func (b bases) serve(d *agent.Definition) bool {
 
 func tagsOf(file *workflow.SourceFile) (tags []string) {
 	for tag := range strings.SplitSeq(strings.ToLower(file.Tags), ",") {
-		if tag = strings.TrimSpace(tag); tag != "" {
+		tag = strings.TrimSpace(tag)
+		if tag != "" {
 			tags = append(tags, tag)
 		}
 	}

@@ -95,7 +95,8 @@ func runWhile(ctx context.Context, s *executor.Scope, loop *workflow.Loop) (resu
 		if err != nil {
 			return nil, fmt.Errorf("round %d: %w", i, err)
 		}
-		if size += len(result); size > limit.Text {
+		size += len(result)
+		if size > limit.Text {
 			return nil, executor.ErrOutputLimit
 		}
 		results = append(results, result)

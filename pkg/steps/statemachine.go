@@ -85,7 +85,8 @@ func (m *machine) visit(ctx context.Context, s *executor.Scope, state *workflow.
 		if outcome.Status == event.Paused || ctx.Err() != nil {
 			return "", cmp.Or(outcome.Err, context.Cause(ctx))
 		}
-		if raised, failure = state.SuccessEvent, outcome.Err; failure != nil {
+		raised, failure = state.SuccessEvent, outcome.Err
+		if failure != nil {
 			raised = state.FailureEvent
 		}
 	}

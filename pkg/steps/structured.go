@@ -54,7 +54,8 @@ func (st *Steps) writeTo(s *executor.Scope, target workflow.Template, doc string
 	if err != nil {
 		return err
 	}
-	if path = strings.TrimSpace(path); !filepath.IsAbs(path) {
+	path = strings.TrimSpace(path)
+	if !filepath.IsAbs(path) {
 		dir, err := st.workDir(s)
 		if err != nil {
 			return err

@@ -74,7 +74,8 @@ func childInputs(s *executor.Scope, call *workflow.SubWorkflow) (map[string]stri
 	for _, input := range contract.Inputs {
 		value, passed := inputs[input.Name.Text]
 		if !passed || input.Omits(value) {
-			if value = input.Default.Text; input.Default.Blank() {
+			value = input.Default.Text
+			if input.Default.Blank() {
 				continue
 			}
 		}
@@ -107,7 +108,8 @@ func childOutputs(s *executor.Scope, call *workflow.SubWorkflow, outcome *execut
 			fault = cmp.Or(fault, fmt.Errorf("the output %s: %w", mapped.Key.Text, err))
 			continue
 		}
-		if s.SetVar(mapped.Key.Text, value); contract == nil || len(contract.Outputs) == 0 {
+		s.SetVar(mapped.Key.Text, value)
+		if contract == nil || len(contract.Outputs) == 0 {
 			names, values = append(names, mapped.Key.Text), append(values, value)
 		}
 	}

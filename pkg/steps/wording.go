@@ -14,7 +14,8 @@ import (
 func enclosed(tag, text string) string {
 	const mostTries = 8 // each try reads all of the text
 	for lower, tries := strings.ToLower(text), 0; strings.Contains(lower, "</"+tag); tries++ {
-		if tag += "_"; tries == mostTries {
+		tag += "_"
+		if tries == mostTries {
 			tag += fingerprint(text)[:16]
 		}
 	}

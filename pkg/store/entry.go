@@ -51,7 +51,8 @@ func (r *Run) pack(e *event.Event) (line entry, err error) {
 	line.Event = &packed
 	packed.Rewrite(func(field, text string) string {
 		how := stored{Field: field}
-		if text, how.Folder = swap(text, folderOffsets(text, r.Dir), r.Dir, here, &packed, field); err != nil {
+		text, how.Folder = swap(text, folderOffsets(text, r.Dir), r.Dir, here, &packed, field)
+		if err != nil {
 			return text
 		}
 		if len(text) > largeValue {

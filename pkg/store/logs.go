@@ -35,7 +35,8 @@ func (l *logLimit) admit(e *event.Event) *event.Event {
 	}
 	size := len(e.Text) + len(e.Path) + lineOverhead
 	var passed string
-	switch l.running[e.Path] += size; {
+	l.running[e.Path] += size
+	switch {
 	case l.running[e.Path] > stepLogLimit:
 		passed = fmt.Sprintf("%d MiB a step", stepLogLimit>>20)
 	case l.total+size > runLogLimit:

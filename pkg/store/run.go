@@ -120,7 +120,8 @@ func (r *Run) repair() (err error) {
 	if err := errors.Join(r.file.Truncate(r.size), r.withdrawCancel()); err != nil {
 		return err
 	}
-	if r.syncedSize = r.size; r.size == 0 {
+	r.syncedSize = r.size
+	if r.size == 0 {
 		return r.write(entry{Version: Version})
 	}
 	return nil
@@ -148,7 +149,8 @@ func (r *Run) append(e *event.Event) error {
 	if r.closed {
 		return os.ErrClosed
 	}
-	if e = r.logs.admit(e); e == nil {
+	e = r.logs.admit(e)
+	if e == nil {
 		return nil
 	}
 	line, err := r.pack(e)

@@ -104,7 +104,8 @@ type tail struct {
 }
 
 func (t *tail) add(line string) {
-	if line = head(line, keptLine); t.count < tailLines {
+	line = head(line, keptLine)
+	if t.count < tailLines {
 		t.ring = append(t.ring, line)
 	} else {
 		t.ring[t.count%tailLines] = line

@@ -72,7 +72,8 @@ func (v *View) put(ctx context.Context, in io.Reader, question string) (string, 
 func (v *View) setAsking(asking bool, text string) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	if v.asking = asking; asking {
+	v.asking = asking
+	if asking {
 		v.flush()
 	}
 	_, _ = io.WriteString(v.out, text)

@@ -38,7 +38,8 @@ func (v *View) draw(now time.Time) string {
 // lines lays out a frame. It looks only at what it can show.
 func (v *View) lines(now time.Time, columns, room int) []string {
 	var rows []row
-	switch room--; {
+	room--
+	switch {
 	case v.state.Run.Batch:
 		rows = v.crowd(now, min(room, 12))
 	case len(v.state.Steps) <= room:
@@ -225,7 +226,8 @@ func table(rows []row, p painter, columns int) []string {
 		if facts := Fit(r.facts, left-2); facts != "" {
 			line, left = line+"  "+facts, left-2-width(facts)
 		}
-		if left -= 2; left > 3 && r.news != "" {
+		left -= 2
+		if left > 3 && r.news != "" {
 			tone := color.Faint
 			if r.tone == color.FgRed {
 				tone = color.FgRed

@@ -66,7 +66,8 @@ func PrintResult(stdout, stderr io.Writer, text string, getenv func(string) stri
 func holdsCommand(text string) bool {
 	// The runner ends a line at a lone carriage return too.
 	for line := range strings.FieldsFuncSeq(text, func(r rune) bool { return r == '\n' || r == '\r' }) {
-		if line = strings.TrimPrefix(line, "\ufeff"); defuse(line) != line {
+		line = strings.TrimPrefix(line, "\ufeff")
+		if defuse(line) != line {
 			return true
 		}
 	}

@@ -115,7 +115,8 @@ func Fit(text string, columns int) string {
 	for rest := text; rest != ""; {
 		var cells int
 		_, rest, cells, state = uniseg.FirstGraphemeClusterInString(rest, state)
-		if used += cells; used > columns {
+		used += cells
+		if used > columns {
 			return text[:keep] + "…"
 		} else if used < columns {
 			keep = len(text) - len(rest)

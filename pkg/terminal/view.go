@@ -68,7 +68,8 @@ func NewView(stderr io.Writer, options Options) *View {
 	v.running.byPath, v.failures.inside = map[string]*activity{}, map[string]bool{}
 	v.turn = make(chan struct{}, 1)
 	var moves bool
-	if moves, v.colours = abilities(stderr, options.Getenv); moves && !options.Quiet {
+	moves, v.colours = abilities(stderr, options.Getenv)
+	if moves && !options.Quiet {
 		v.size = func() (int, int) { return windowSize(stderr.(*os.File)) }
 	}
 	return v
@@ -123,7 +124,8 @@ func (v *View) track(e *event.Event) *event.Step {
 		a.say("")
 		v.failures.drop(e.Path)
 	case event.StepFinished:
-		if v.finish(e); topLevel {
+		v.finish(e)
+		if topLevel {
 			v.recent = append(v.recent[max(0, len(v.recent)-recentKept):], step)
 		}
 	case event.Unhandled:
@@ -165,7 +167,8 @@ func (v *View) follow(e *event.Event) {
 		a.log.add(e.Text)
 		// A progress bar draws over itself; only its last state is news.
 		line := strings.TrimRight(e.Text, " \t\r")
-		if line = line[strings.LastIndexByte(line, '\r')+1:]; line != "" {
+		line = line[strings.LastIndexByte(line, '\r')+1:]
+		if line != "" {
 			a.say(line)
 		}
 	case event.Delta:
@@ -184,11 +187,13 @@ func (v *View) follow(e *event.Event) {
 		}
 	case event.ApprovalAsked:
 		a.say("waiting for approval")
-		if v.closeGate(e.Path); len(v.gates) < keptFailures {
+		v.closeGate(e.Path)
+		if len(v.gates) < keptFailures {
 			v.gates = append(v.gates, e)
 		}
 	case event.ApprovalDecided:
-		if v.closeGate(e.Path); !e.Decision.Approved {
+		v.closeGate(e.Path)
+		if !e.Decision.Approved {
 			v.rejected = e.Path
 		}
 	}
@@ -241,7 +246,8 @@ func (v *View) schedule() {
 func (v *View) tick() {
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	if v.timer = nil; !v.asking {
+	v.timer = nil
+	if !v.asking {
 		v.flush()
 		v.schedule()
 	}
@@ -271,7 +277,8 @@ func (v *View) flush() {
 func (v *View) Close() {
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	if v.closed = true; v.timer != nil {
+	v.closed = true
+	if v.timer != nil {
 		v.timer.Stop()
 	}
 	v.flush()

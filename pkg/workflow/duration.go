@@ -60,7 +60,8 @@ func ParseDuration(text string) (time.Duration, error) {
 			}
 			amount, _ := strconv.ParseFloat(group, 64) // the form matched a number
 			total += amount * float64(units[i-1])
-			if parts++; fractionAt == 0 && strings.Contains(group, ".") {
+			parts++
+			if fractionAt == 0 && strings.Contains(group, ".") {
 				fractionAt = parts
 			}
 		}

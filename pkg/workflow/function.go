@@ -10,7 +10,8 @@ type Function struct{ Template }
 
 // Set implements Scalar.
 func (f *Function) Set(text string, pos diag.Pos, r diag.Reporter) {
-	if f.parse(text, template.Function, pos, r); f.Blank() {
+	f.parse(text, template.Function, pos, r)
+	if f.Blank() {
 		r.Errorf(pos, diag.BadValue, "the function is empty").Fix("write JavaScript that returns the output")
 	}
 }

@@ -23,7 +23,8 @@ func (g *GroupChat) Check(r diag.Reporter) {
 // Describe implements Kind.
 func (g *GroupChat) Describe(u *Uses) {
 	u.Call(g.Participants...)
-	if u.Read(g.InitialMessage); g.InitialMessage.Blank() {
+	u.Read(g.InitialMessage)
+	if g.InitialMessage.Blank() {
 		u.Read(u.Body.Input)
 	}
 }

@@ -30,7 +30,8 @@ func fromJava(pattern string) (string, error) {
 		case token == "]" && i > members:
 			members = -1
 		}
-		if i += len(token); class != "" {
+		i += len(token)
+		if class != "" {
 			token = class
 		}
 		b.WriteString(token)
@@ -65,7 +66,8 @@ func closesTwice(text string) bool {
 	depth := 2
 	for text = strings.TrimPrefix(text, "]"); text != "" && depth > 0; {
 		token := javaToken(text, true)
-		switch text = text[len(token):]; token {
+		text = text[len(token):]
+		switch token {
 		case "[":
 			depth++
 		case "]":

@@ -88,11 +88,13 @@ func TypeOf(goType reflect.Type) *Type {
 
 func describe(goType reflect.Type) *Type {
 	t := &Type{Go: goType}
-	if t.Pointer = goType.Kind() == reflect.Pointer; t.Pointer {
+	t.Pointer = goType.Kind() == reflect.Pointer
+	if t.Pointer {
 		t.Go = goType.Elem()
 	}
 	inner := t.Go
-	if t.Wrapped = inner.Kind() == reflect.Struct && inner.Field(0).Tag.Get("key") == "."; t.Wrapped {
+	t.Wrapped = inner.Kind() == reflect.Struct && inner.Field(0).Tag.Get("key") == "."
+	if t.Wrapped {
 		inner = inner.Field(0).Type
 	}
 	switch kind := inner.Kind(); {

@@ -50,7 +50,8 @@ func (e *Extract) Check(r diag.Reporter) {
 	}
 	rest, ok := strings.CutPrefix(strings.TrimSpace(e.JSONPath.Text), "$")
 	var err error
-	if e.Path, err = jsontext.ParsePath(rest); !ok {
+	e.Path, err = jsontext.ParsePath(rest)
+	if !ok {
 		r.Errorf(e.JSONPath.Pos, diag.BadValue, "json_path must start with $").Fix("write $.%s", strings.TrimPrefix(rest, "."))
 	} else if err != nil {
 		r.Errorf(e.JSONPath.Pos, diag.BadValue, "bad json_path: %v", err).Fix("only $, .key and [n] are understood")

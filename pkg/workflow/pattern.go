@@ -27,7 +27,8 @@ func (p *Pattern) Set(text string, pos diag.Pos, r diag.Reporter) {
 		r.Errorf(pos, diag.BadValue, "bad pattern: %v", err)
 		return
 	}
-	if p.linear, err = regexp.Compile(text); err == nil {
+	p.linear, err = regexp.Compile(text)
+	if err == nil {
 		return
 	}
 	// RE2 mode keeps \w and \d to ASCII, and named groups count in their places, as in the other engine.

@@ -56,7 +56,8 @@ func (p *Place) AtMostOne(r diag.Reporter, keys ...string) int {
 		if !slices.Contains(keys, w.Name) {
 			continue
 		}
-		if count++; count == 1 {
+		count++
+		if count == 1 {
 			first = w.Name
 		} else {
 			r.Errorf(w.Key, diag.Conflict, "%q cannot be used with %q", w.Name, first).Fix("keep one of them")

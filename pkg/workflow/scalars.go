@@ -106,7 +106,8 @@ type Number struct{ Template }
 
 // Set implements Scalar.
 func (n *Number) Set(text string, pos diag.Pos, r diag.Reporter) {
-	if n.Template.Set(text, pos, r); n.Static() && !condition.IsNumber(text) {
+	n.Template.Set(text, pos, r)
+	if n.Static() && !condition.IsNumber(text) {
 		r.Errorf(pos, diag.WrongType, "expected a number, found %q", text)
 	}
 }

@@ -57,7 +57,8 @@ func (s *SubWorkflow) Check(r diag.Reporter) {
 	case "pinned":
 		s.Needs(r, "pinned_version", s.PinnedVersion.Text, "version_strategy: pinned")
 	case "range":
-		if s.Needs(r, "version_range", s.VersionRange.Text, "version_strategy: range"); !s.VersionRange.Blank() {
+		s.Needs(r, "version_range", s.VersionRange.Text, "version_strategy: range")
+		if !s.VersionRange.Blank() {
 			r.Warnf(s.VersionRange.Pos, diag.NoEffect, "version ranges are not checked").Fix("use version_strategy: pinned")
 		}
 	}

@@ -7,7 +7,8 @@ type Wait struct{ Template }
 
 // Set implements Scalar.
 func (w *Wait) Set(text string, pos diag.Pos, r diag.Reporter) {
-	if w.Template.Set(text, pos, r); !w.Static() {
+	w.Template.Set(text, pos, r)
+	if !w.Static() {
 		return
 	}
 	if d, err := ParseDuration(text); err != nil || d < 0 {

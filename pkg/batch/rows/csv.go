@@ -39,7 +39,8 @@ func (t *table) record(l *lines, ahead int) (record, error) {
 	for more := true; more; {
 		var cell string
 		if quoted, ok := strings.CutPrefix(strings.TrimLeft(rest, " "), `"`); ok {
-			if cell, rest, err = r.unquote(l, ahead, quoted); err == nil {
+			cell, rest, err = r.unquote(l, ahead, quoted)
+			if err == nil {
 				rest, more = strings.CutPrefix(strings.TrimLeft(rest, " "), t.separator)
 			}
 			if errors.Is(err, io.EOF) || errors.Is(err, errQuote) || err == nil && !more && rest != "" {

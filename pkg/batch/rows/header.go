@@ -38,7 +38,8 @@ func (r *Reader) readHeader() error {
 			return r.fault(r.lines.number+len(r.lines.ahead), err)
 		}
 		for i := range found {
-			if r.judge(found, i); best == nil || slices.Compare(found[i].score, best.score) > 0 {
+			r.judge(found, i)
+			if best == nil || slices.Compare(found[i].score, best.score) > 0 {
 				best = &found[i]
 			}
 		}
@@ -131,7 +132,8 @@ func (r *Reader) adopt(c *candidate) (err error) {
 	if err != nil {
 		return r.fault(line, err)
 	}
-	if r.table.header = header.cells; len(header.cells) == 1 {
+	r.table.header = header.cells
+	if len(header.cells) == 1 {
 		r.table.separator = "\n" // a spreadsheet does not quote the separators of other countries
 	}
 	r.table.padded = r.table.padded && r.table.needed > 1

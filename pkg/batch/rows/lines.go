@@ -32,7 +32,8 @@ func newLines(in io.Reader) *lines {
 			searched = end
 			return 0, nil, nil
 		}
-		if searched = 0; bytes.HasPrefix(data[end:], []byte("\r\n")) {
+		searched = 0
+		if bytes.HasPrefix(data[end:], []byte("\r\n")) {
 			return end + 2, data[:end], nil
 		}
 		return min(end+1, len(data)), data[:end], nil

@@ -49,7 +49,8 @@ func Open(in io.Reader, name string, known []string) (*Reader, error) {
 	} else if err != nil {
 		return nil, r.fault(r.lines.number, err)
 	}
-	switch first = strings.TrimSpace(first); {
+	first = strings.TrimSpace(first)
+	switch {
 	case strings.HasPrefix(first, "PK\x03\x04") || strings.ContainsRune(first, 0):
 		return nil, fmt.Errorf("%s is not UTF-8 text: in a spreadsheet, save it as CSV UTF-8", name)
 	case first == "[" || strings.HasPrefix(strings.ReplaceAll(first, " ", ""), "[{"):
@@ -110,7 +111,8 @@ func (r *Reader) nextObject() (Row, error) {
 				values[len(values)-1] = jsontext.Text(value.Raw)
 			}
 		}
-		if keys, row.Err = r.known.variables(keys); row.Err == nil {
+		keys, row.Err = r.known.variables(keys)
+		if row.Err == nil {
 			row.Vars = pair(keys, values)
 		}
 	}
@@ -133,7 +135,8 @@ type names struct{ exact, folded map[string]string }
 func newNames(known []string) names {
 	n := names{map[string]string{}, map[string]string{}}
 	for _, name := range known {
-		if n.exact[name] = name; n.folded[fold(name)] == "" {
+		n.exact[name] = name
+		if n.folded[fold(name)] == "" {
 			n.folded[fold(name)] = name
 		}
 	}
@@ -170,7 +173,8 @@ func (n names) variables(columns []string) ([]string, error) {
 		if variable := n.find(name); variable != "" && !written[variable] {
 			name = variable
 		}
-		switch taken[name]++; {
+		taken[name]++
+		switch {
 		case taken[name] > 1 && n.exact[name] != "":
 			return nil, fmt.Errorf("two columns give the variable %q: rename one", name)
 		case taken[name] > 1 && name != "":

@@ -20,7 +20,8 @@ func read(in io.Reader, name string) (got []string) {
 	r, err := Open(in, name, []string{"id", "note", "customer_name"})
 	for err == nil {
 		var row Row
-		if row, err = r.Next(); row.Err != nil {
+		row, err = r.Next()
+		if row.Err != nil {
 			got = append(got, "!"+row.Err.Error())
 		} else if err == nil {
 			got = append(got, row.Vars["id"]+"|"+row.Vars["note"]+row.Vars["customer_name"])

@@ -31,7 +31,8 @@ func candidates(text string) iter.Seq2[int, string] {
 		}
 		for i, block := range strings.Split(text, "```") {
 			_, body, _ := strings.Cut(block, "\n")
-			if body = strings.TrimSpace(body); i%2 == 1 && Valid(body) && !yield(-1, body) {
+			body = strings.TrimSpace(body)
+			if i%2 == 1 && Valid(body) && !yield(-1, body) {
 				return
 			}
 		}

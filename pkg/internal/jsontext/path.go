@@ -53,7 +53,8 @@ func Split(text string, known func(name string) bool) (name string, path Path, o
 		if err != nil {
 			continue
 		}
-		if name, path = text[:end], rest; known(name) {
+		name, path = text[:end], rest
+		if known(name) {
 			return name, path, true
 		}
 	}
@@ -74,7 +75,8 @@ func (p Path) String() string {
 
 // Raw returns the JSON text at the path. doc may be wrapped in a Markdown code fence.
 func (p Path) Raw(doc string) (string, error) {
-	if doc = Unfence(doc); !Valid(doc) {
+	doc = Unfence(doc)
+	if !Valid(doc) {
 		return "", errors.New("the value is not JSON")
 	}
 	at := gjson.Parse(doc)

@@ -51,7 +51,8 @@ func Text(raw string) string {
 
 // Items returns the Text of each element of a JSON array, which may be wrapped in a code fence.
 func Items(doc string) (items []string, ok bool) {
-	if doc = Unfence(doc); !strings.HasPrefix(doc, "[") || !Valid(doc) {
+	doc = Unfence(doc)
+	if !strings.HasPrefix(doc, "[") || !Valid(doc) {
 		return nil, false
 	}
 	gjson.Parse(doc).ForEach(func(_, value gjson.Result) bool {
@@ -63,7 +64,8 @@ func Items(doc string) (items []string, ok bool) {
 
 // Entries returns each member of a JSON object, which may be wrapped in a code fence, as {"key":K,"value":V}.
 func Entries(doc string) (entries []string, ok bool) {
-	if doc = Unfence(doc); !strings.HasPrefix(doc, "{") || !Valid(doc) {
+	doc = Unfence(doc)
+	if !strings.HasPrefix(doc, "{") || !Valid(doc) {
 		return nil, false
 	}
 	for key, value := range gjson.Parse(doc).ForEach {

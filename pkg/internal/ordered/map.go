@@ -63,7 +63,8 @@ func Map[In, Out any](ctx context.Context, items iter.Seq[In], limit int,
 		running++
 		busy := running > workers
 		mu.Unlock()
-		if cut = ctx.Err() != nil; cut {
+		cut = ctx.Err() != nil
+		if cut {
 			break
 		}
 		if limit == 1 {

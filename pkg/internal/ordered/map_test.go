@@ -33,7 +33,8 @@ func TestAFailureCancelsTheRest(t *testing.T) {
 		broken := errors.New("broken")
 		var started atomic.Int32
 		err := Map(t.Context(), slices.Values(make([]int, 100)), 3, func(ctx context.Context, i, _ int) (int, error) {
-			if started.Add(1); i == 2 {
+			started.Add(1)
+			if i == 2 {
 				return 0, broken
 			}
 			<-ctx.Done()

@@ -98,7 +98,8 @@ func (q *Queue) hold(index int, text string) (err error) {
 // take returns the next text, if it has arrived.
 func (q *Queue) take() (string, bool, error) {
 	if text, ok := q.held[q.next]; ok || q.spilled == 0 {
-		if delete(q.held, q.next); ok {
+		delete(q.held, q.next)
+		if ok {
 			q.size -= len(text) + heldOverhead
 		}
 		return text, ok, nil

@@ -28,7 +28,8 @@ func TestQueueOrdersAnyArrivalWithinItsMemory(t *testing.T) {
 			}
 			start += len(stretch)
 		}
-		if q.Close(); !slices.Equal(got, want) {
+		q.Close()
+		if !slices.Equal(got, want) {
 			t.Fatalf("got %q, want %q", got, want)
 		}
 	}

@@ -96,7 +96,8 @@ func (c *child) wait(stdout, stderr io.Writer) error {
 	take := func(i int) int {
 		n, err := unix.Read(c.streams[i], buffer)
 		if n > 0 {
-			if _, _ = to[i].Write(buffer[:n]); n == len(buffer) && n < 64<<10 {
+			_, _ = to[i].Write(buffer[:n])
+			if n == len(buffer) && n < 64<<10 {
 				buffer = make([]byte, 2*n)
 			}
 		} else if err != unix.EINTR {

@@ -92,7 +92,8 @@ func (f *Fork) start(ctx context.Context, stdout, stderr int) leader {
 	}
 	line := ends[0]
 	err = f.Forker.send(f.Message, stdout, stderr, ends[1])
-	if closeFD(ends[1]); err != nil {
+	closeFD(ends[1])
+	if err != nil {
 		closeFD(line)
 		return leader{}
 	}
@@ -105,7 +106,8 @@ func (f *Fork) start(ctx context.Context, stdout, stderr int) leader {
 	}
 	tag, pid := answer(line)
 	if tag != started {
-		if closeFD(line); tag != declined && ctx.Err() == nil {
+		closeFD(line)
+		if tag != declined && ctx.Err() == nil {
 			f.Forker.retire()
 		}
 		return leader{}

@@ -106,7 +106,8 @@ func (g *guard) write(slot int, group any) {
 }
 
 func (g *guard) dismiss() {
-	if g.starting.Wait(); g.pid > 0 {
+	g.starting.Wait()
+	if g.pid > 0 {
 		_ = unix.Kill(g.pid, unix.SIGKILL)
 		reap(g.pid)
 	}

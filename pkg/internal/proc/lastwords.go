@@ -13,7 +13,8 @@ type LastWords struct {
 
 func (l *LastWords) Write(data []byte) (int, error) {
 	const size = 2000
-	if l.text += string(data); len(l.text) > size {
+	l.text += string(data)
+	if len(l.text) > size {
 		l.text, l.cut = l.text[len(l.text)-size:], true
 	}
 	return len(data), nil

@@ -13,7 +13,8 @@ import (
 func pipe() (ends [2]int, err error) {
 	syscall.ForkLock.RLock()
 	defer syscall.ForkLock.RUnlock()
-	if err = unix.Pipe(ends[:]); err == nil {
+	err = unix.Pipe(ends[:])
+	if err == nil {
 		unix.CloseOnExec(ends[0])
 		unix.CloseOnExec(ends[1])
 	}

@@ -128,7 +128,8 @@ func (s *Supervisor) stop(c *child, interrupt bool) {
 	}
 	// A process may fork while it is being killed, and one that is stuck in the kernel never goes.
 	for range 20 {
-		if c.kill(); await(c, 100*time.Millisecond, nil) {
+		c.kill()
+		if await(c, 100*time.Millisecond, nil) {
 			return
 		}
 	}

@@ -56,7 +56,8 @@ func TestStreamsAreMaskedHoweverTheyAreCut(t *testing.T) {
 			shown.WriteString(s.Masked(held[:cut]))
 			held = held[cut:]
 		}
-		if shown.WriteString(s.Masked(held)); s.Holds(shown.String()) {
+		shown.WriteString(s.Masked(held))
+		if s.Holds(shown.String()) {
 			t.Fatalf("%q was shown as %q", text.String(), shown.String())
 		}
 		hidden, marks := s.Hide(text.String())

@@ -11,7 +11,8 @@ import (
 
 // Duration writes a time span with as much precision as a reader wants: 12ms, 3.4s, 2m05s, 1h02m.
 func Duration(d time.Duration) string {
-	switch d = max(d, 0); {
+	d = max(d, 0)
+	switch {
 	case d < time.Second:
 		return strconv.FormatInt(d.Milliseconds(), 10) + "ms"
 	case d < time.Minute:

@@ -39,7 +39,8 @@ func dotBoxes(b *strings.Builder, boxes []*box, indent string) {
 		if fill, line := colours(box.status); box.status != "" {
 			attributes = append(attributes, "style=filled", `fillcolor="`+fill+`"`, `color="`+line+`"`)
 		}
-		if dotStatement(b, indent+box.id, attributes); box.body != nil {
+		dotStatement(b, indent+box.id, attributes)
+		if box.body != nil {
 			fmt.Fprintf(b, "%ssubgraph cluster_%s {\n%[1]s  label=%[3]s;\n", indent, box.id, dotLabel(box.lines[0]))
 			dotBoxes(b, box.body, indent+"  ")
 			b.WriteString(indent + "}\n")
@@ -48,7 +49,8 @@ func dotBoxes(b *strings.Builder, boxes []*box, indent string) {
 }
 
 func dotStatement(b *strings.Builder, subject string, attributes []string) {
-	if b.WriteString(subject); len(attributes) > 0 {
+	b.WriteString(subject)
+	if len(attributes) > 0 {
 		b.WriteString(" [" + strings.Join(attributes, ", ") + "]")
 	}
 	b.WriteString(";\n")

@@ -24,7 +24,8 @@ func Mermaid(p *plan.Plan, status Statuses) string {
 		if a.label != "" {
 			link += "|" + mermaidLabel(a.label) + "|"
 		}
-		if fmt.Fprintf(&b, "  %s %s %s\n", a.from, link, a.to); a.taken {
+		fmt.Fprintf(&b, "  %s %s %s\n", a.from, link, a.to)
+		if a.taken {
 			taken = append(taken, strconv.Itoa(i))
 		}
 	}
@@ -45,7 +46,8 @@ func mermaidBoxes(b *strings.Builder, boxes []*box, indent string) {
 		if box.chooses {
 			shape = "%s%s{%s}\n"
 		}
-		if fmt.Fprintf(b, shape, indent, box.id, mermaidLabel(box.lines...)); box.body != nil {
+		fmt.Fprintf(b, shape, indent, box.id, mermaidLabel(box.lines...))
+		if box.body != nil {
 			fmt.Fprintf(b, "%ssubgraph %s_body [%s]\n", indent, box.id, mermaidLabel(box.lines[0]))
 			mermaidBoxes(b, box.body, indent+"  ")
 			b.WriteString(indent + "end\n")

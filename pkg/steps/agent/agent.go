@@ -108,14 +108,16 @@ var ErrLater = errors.New("not known before the run")
 // a text that changes whenever another model would answer.
 func (r *Runtime) Check(d *Definition, render Render) (models string, err error) {
 	a := &Agent{Definition: d, rt: r}
-	if err = a.configure(&expander{render: render}); errors.Is(err, ErrLater) {
+	err = a.configure(&expander{render: render})
+	if errors.Is(err, ErrLater) {
 		return r.Client.Forced(), nil
 	}
 	return fmt.Sprint(a.models), err
 }
 
 func (a *Agent) configure(x *expander) error {
-	if a.limits = a.Definition.limits(x); errors.Is(x.err, ErrLater) {
+	a.limits = a.Definition.limits(x)
+	if errors.Is(x.err, ErrLater) {
 		x.err = nil // the model can still be checked
 	}
 	choice := a.choice(x)

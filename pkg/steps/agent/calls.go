@@ -243,7 +243,8 @@ func (c *conversation) runTool(ctx context.Context, tool tools.Tool, call llm.To
 	}
 	got := outcome{Text: text}
 	e := event.Event{Type: event.ToolCall, Name: call.Name, Text: call.Arguments, Output: text, DurationMS: time.Since(began).Milliseconds()}
-	if got.finish, _ = errors.AsType[*finished](err); err != nil && got.finish == nil {
+	got.finish, _ = errors.AsType[*finished](err)
+	if err != nil && got.finish == nil {
 		e.Error = err.Error()
 		got.Text, got.Failed = Paragraphs("Error: "+e.Error, text), true
 	} else if text == "" {

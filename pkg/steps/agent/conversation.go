@@ -78,7 +78,8 @@ func (c *conversation) run(ctx context.Context, history []llm.Message) (string, 
 		if fault == nil {
 			return answer, nil
 		}
-		if c.rejected++; c.rejected == answerTries {
+		c.rejected++
+		if c.rejected == answerTries {
 			c.step.Forget() // it came through a tool, so next has recorded it
 			return "", c.unusable(fault, reply.Text)
 		}

@@ -158,7 +158,8 @@ func (a *Agent) thread(q Question) (*thread, error) {
 	}
 	if err == nil && restore != "" {
 		var earlier *session
-		if earlier, err = a.rt.session(dir, restore); earlier != t.session {
+		earlier, err = a.rt.session(dir, restore)
+		if earlier != t.session {
 			t.seen = earlier.before(&t.own)
 		}
 	}

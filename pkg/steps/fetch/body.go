@@ -28,7 +28,8 @@ func (r *Request) mediaType(otherwise string) string {
 
 // SetData makes JSON the body: as it is, or as a form if the Content-Type says so.
 func (r *Request) SetData(json string) error {
-	if r.Body = json; r.mediaType(jsonType) != formType {
+	r.Body = json
+	if r.mediaType(jsonType) != formType {
 		return nil
 	}
 	data := gjson.Parse(json)
@@ -50,7 +51,8 @@ func (r *Request) SetData(json string) error {
 func (r *Request) SetText(t template.Template, resolve Resolve) (err error) {
 	const textType = "text/plain; charset=utf-8"
 	if t.Parts == nil || strings.TrimSpace(shape(t.Parts)) == "0" {
-		if r.Body, err = t.Expand(resolve); jsontext.IsContainer(r.Body) {
+		r.Body, err = t.Expand(resolve)
+		if jsontext.IsContainer(r.Body) {
 			r.mediaType(jsonType)
 		} else if r.Body != "" {
 			r.mediaType(textType)

@@ -30,7 +30,8 @@ func URL(t template.Template, resolve Resolve) (string, error) {
 		}
 		if strings.TrimSpace(frame) == "" {
 			address = strings.TrimSpace(value)
-			if frame = address; address == "" {
+			frame = address
+			if address == "" {
 				return "", fmt.Errorf("%s starts the url, but is empty", part.Text)
 			}
 			continue
@@ -38,7 +39,8 @@ func URL(t template.Template, resolve Resolve) (string, error) {
 		if value, err = encodeAt(address, value, shape(t.Parts[i+1:])); err != nil {
 			return "", fmt.Errorf("%s %w", part.Text, err)
 		}
-		if address, frame = address+value, frame+"x"; climbs(address+literal(t.Parts[i+1:])) > climbs(frame+literal(t.Parts[i+1:])) {
+		address, frame = address+value, frame+"x"
+		if climbs(address+literal(t.Parts[i+1:])) > climbs(frame+literal(t.Parts[i+1:])) {
 			return "", fmt.Errorf(`%s would put ".." in the url's path`, part.Text)
 		}
 	}

@@ -48,7 +48,8 @@ func (c *call) run(f *Function, values []value) (output string, err error) {
 			stop()
 		}
 		if fault := recover(); fault != nil {
-			if err, _ = fault.(error); err == nil {
+			err, _ = fault.(error)
+			if err == nil {
 				err = fmt.Errorf("the JavaScript engine broke down: %v", fault)
 			}
 		}
@@ -117,7 +118,8 @@ func (c *call) prepare(values []value) {
 	})
 	items := make([]any, len(values))
 	for i, v := range values {
-		if items[i] = v.text; v.isJSON {
+		items[i] = v.text
+		if v.isJSON {
 			items[i] = c.parse(v.text)
 		}
 	}

@@ -28,7 +28,8 @@ func (c *call) fetch(in goja.FunctionCall) goja.Value {
 		defer cancel()
 		reply, err := c.Client.Do(ctx, request)
 		c.post(func() error {
-			if c.requests--; err != nil {
+			c.requests--
+			if err != nil {
 				_ = failure.Set("message", "fetch failed: "+err.Error())
 				return reject(failure)
 			}
@@ -61,7 +62,8 @@ func (c *call) request(in goja.FunctionCall) fetch.Request {
 	if _, isObject := options.Get("body").(*goja.Object); isObject {
 		panic(c.vm.NewTypeError("the body of a fetch is text; use JSON.stringify"))
 	}
-	if r.Body = textOf(options.Get("body")); r.Body != "" && r.Header.Get("Content-Type") == "" {
+	r.Body = textOf(options.Get("body"))
+	if r.Body != "" && r.Header.Get("Content-Type") == "" {
 		r.Header.Set("Content-Type", "text/plain;charset=UTF-8")
 	}
 	switch mode := textOf(options.Get("redirect")); mode {

@@ -70,7 +70,8 @@ func (c *call) setTimeout(in goja.FunctionCall) goja.Value {
 	}
 	// The engine reuses the array of arguments.
 	arguments := append([]goja.Value(nil), in.Arguments[min(2, len(in.Arguments)):]...)
-	if c.lastTimer++; c.timers == nil {
+	c.lastTimer++
+	if c.timers == nil {
 		c.timers = map[int64]func() bool{}
 	}
 	id := c.lastTimer

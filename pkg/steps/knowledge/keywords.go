@@ -88,7 +88,8 @@ func terms(text string) []string {
 	for _, r := range strings.ToLower(norm.NFKC.String(text)) {
 		if r >= 0xE00 && (r == 'ー' || unicode.In(r, unicode.Han, unicode.Hiragana, unicode.Katakana, unicode.Hangul, unicode.Thai, unicode.Lao, unicode.Khmer, unicode.Myanmar)) {
 			endWord()
-			if all = append(all, string(r)); previous != 0 {
+			all = append(all, string(r))
+			if previous != 0 {
 				all = append(all, string([]rune{previous, r}))
 			}
 			previous = r
@@ -112,7 +113,8 @@ func terms(text string) []string {
 func stem(word string) string {
 	cut := func(ending string) bool {
 		rest, ok := strings.CutSuffix(word, ending)
-		if ok = ok && len(rest) >= 3; ok {
+		ok = ok && len(rest) >= 3
+		if ok {
 			word = rest
 		}
 		return ok
@@ -125,7 +127,8 @@ func stem(word string) string {
 			word = word[:last]
 		}
 	}
-	if cut("e"); cut("y") {
+	cut("e")
+	if cut("y") {
 		word += "i"
 	}
 	return word

@@ -90,7 +90,8 @@ func TestKeywords(t *testing.T) {
 		}
 	}
 	q := query("days", docs...)
-	if q.Tags = []string{"FAQ"}; sources(t, &Library{}, q) != "refund" {
+	q.Tags = []string{"FAQ"}
+	if sources(t, &Library{}, q) != "refund" {
 		t.Error("the tag was not applied")
 	}
 }

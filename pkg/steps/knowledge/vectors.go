@@ -93,7 +93,8 @@ func (s *vectorStore) get(ctx context.Context, e *Embedder, texts []string, keys
 		if _, held := s.vectors.Load(vectorKey{e.Name, key}); held || seen[key] {
 			continue
 		}
-		if seen[key] = true; !s.load(e, key) {
+		seen[key] = true
+		if !s.load(e, key) {
 			missing = append(missing, i)
 		}
 	}

@@ -66,7 +66,8 @@ func (e *environment) set(name, value string) {
 	key := fold(name)
 	i, ok := e.own[key]
 	if !ok {
-		if i, ok = e.base.index[key]; !ok {
+		i, ok = e.base.index[key]
+		if !ok {
 			i, e.entries = len(e.entries), append(e.entries, "")
 		}
 		e.own[key] = i

@@ -100,7 +100,8 @@ func (f *forkers) forker(ctx context.Context, h *Host, python string) *proc.Fork
 		if f.byPath == nil {
 			f.byPath = map[string]*warm{}
 		}
-		if f.byPath[python] = (&warm{}); h.forkable(python) {
+		f.byPath[python] = (&warm{})
+		if h.forkable(python) {
 			f.byPath[python].starts = maxStarts
 		}
 		return nil

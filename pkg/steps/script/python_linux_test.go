@@ -57,7 +57,8 @@ func TestAForkIsLikeAFreshStart(t *testing.T) {
 	} {
 		var results [2]string
 		for i, b := range []*bench{plain, warm} {
-			if b.job = (Job{Dir: plain.dir, Env: []Value{{Name: "OWN", Text: "mine"}}}); strings.Contains(c.source, "json.own") {
+			b.job = (Job{Dir: plain.dir, Env: []Value{{Name: "OWN", Text: "mine"}}})
+			if strings.Contains(c.source, "json.own") {
 				b.job.Dir = shadowed
 			}
 			stdout, stderr, err := b.run("python", c.source)
@@ -135,7 +136,8 @@ try:
     while True: pass
 except KeyboardInterrupt:
     print("tidied", child.wait())`), Job{Log: writerFunc(func() { cancel(proc.ErrInterrupted) })})
-		if cancel(nil); stdout != "tidied -2\n" || !errors.Is(err, proc.ErrInterrupted) {
+		cancel(nil)
+		if stdout != "tidied -2\n" || !errors.Is(err, proc.ErrInterrupted) {
 			t.Errorf("got %q and %v", stdout, err)
 		}
 	}

@@ -91,7 +91,8 @@ func (l *launch) placeValues() error {
 func (s *Script) names(values []Value) []Value {
 	named := make([]Value, len(values))
 	for i, v := range values {
-		if named[i] = v; v.Prefix != "" {
+		named[i] = v
+		if v.Prefix != "" {
 			named[i] = Value{Name: v.Prefix + template.Mangle(v.Name), Text: v.Text}
 		}
 	}
@@ -125,7 +126,8 @@ func (l *launch) place(name, text string, room int) error {
 	asked := s.wantsFiles && s.Mentions(name+template.FileSuffix)
 	switch {
 	case !binary && l.fits(text, room):
-		if l.env.set(name, text); !asked {
+		l.env.set(name, text)
+		if !asked {
 			return nil
 		}
 	case !binary || !s.language.isShell():
@@ -144,7 +146,8 @@ func (l *launch) place(name, text string, room int) error {
 
 // valueFile returns a file with the text, written once however many names the text has.
 func (l *launch) valueFile(text string) (path string, err error) {
-	if path = l.valueFiles[text]; path != "" {
+	path = l.valueFiles[text]
+	if path != "" {
 		return path, nil
 	}
 	if l.valueFiles == nil {

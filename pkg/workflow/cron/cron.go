@@ -60,7 +60,8 @@ func Parse(expression string, zone *time.Location) (*Schedule, error) {
 	const everyHour = 1<<24 - 1
 	stepped := len(fields) == 5 && (fields[0][0] == '*' || fields[1][0] == '*')
 	s := &Schedule{spec: spec, zone: zone, fixed: !stepped && spec.Hour&everyHour != everyHour}
-	if spec.Location = zone; s.fixed {
+	spec.Location = zone
+	if s.fixed {
 		spec.Location = time.UTC
 	}
 	if s.Next(time.Now()).IsZero() {
@@ -84,7 +85,8 @@ func (s *Schedule) Next(t time.Time) time.Time {
 		return s.spec.Next(t.In(s.zone))
 	}
 	for face := clockFace(t.In(s.zone)); ; {
-		if face = s.spec.Next(face); face.IsZero() {
+		face = s.spec.Next(face)
+		if face.IsZero() {
 			return face
 		}
 		if at := s.reached(face); at.After(t) {

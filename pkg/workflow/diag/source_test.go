@@ -14,7 +14,8 @@ func TestPositionsAndOffsetsAgreeOnLongLines(t *testing.T) {
 		if got := src.At(offset); got != want || src.Offset(want) != offset {
 			t.Fatalf("offset %d is at %v, and %v at offset %d", offset, got, want, src.Offset(want))
 		}
-		if want.Col++; char == '\n' {
+		want.Col++
+		if char == '\n' {
 			if past := src.Offset(diag.Pos{Line: want.Line, Col: want.Col + 700}); past != offset {
 				t.Fatalf("a column past the end of line %d is at offset %d, not %d", want.Line, past, offset)
 			}

@@ -65,7 +65,8 @@ func property(key *workflow.Key, nullable bool) *jsonschema.Schema {
 	default:
 		schema.Types = append(schema.Types, "null")
 	}
-	if schema.Description = keyDoc(key); key.Default != "" {
+	schema.Description = keyDoc(key)
+	if key.Default != "" {
 		schema.Default = json.RawMessage(defaultJSON(key))
 	}
 	return schema

@@ -37,7 +37,8 @@ func sections() []*section {
 		if use != "" && !slices.Contains(s.uses, use) {
 			s.uses = append(s.uses, use)
 		}
-		if lenient = lenient || t.Rest() != nil; isNew || lenient && !s.lenient {
+		lenient = lenient || t.Rest() != nil
+		if isNew || lenient && !s.lenient {
 			s.lenient = lenient
 			for _, key := range t.Keys() {
 				visit(key.Type, key.Name, lenient)

@@ -45,7 +45,8 @@ func EnvNames(script string) []EnvName {
 			at += i
 			rest := script[at+len(prefix):]
 			name := rest[:len(rest)-len(strings.TrimLeftFunc(rest, isWord))]
-			if name = strings.TrimSuffix(name, FileSuffix); name == "" || seen[prefix+name] {
+			name = strings.TrimSuffix(name, FileSuffix)
+			if name == "" || seen[prefix+name] {
 				continue
 			}
 			if seen == nil {

@@ -28,7 +28,8 @@ func FuzzTemplate(f *testing.F) {
 			}
 			calls := 0
 			expanded, err := parsed.Expand(func(ref *template.Ref) (string, error) {
-				if calls++; !strings.HasPrefix(text[ref.Start:], ref.Text) {
+				calls++
+				if !strings.HasPrefix(text[ref.Start:], ref.Text) {
 					t.Fatalf("%+v is not in %q", ref, text)
 				}
 				return ref.Text, nil

@@ -52,7 +52,8 @@ func parseBraces(inner string, dialect Dialect) (*Ref, *Fault) {
 	}
 	prefix, name, hasPrefix := strings.Cut(inner, ":")
 	if source, ok := prefixed(strings.TrimSpace(prefix)); ok && hasPrefix {
-		if name = strings.TrimSpace(name); name == "" {
+		name = strings.TrimSpace(name)
+		if name == "" {
 			return nil, &Fault{Message: "the reference has no name", Hint: "write {{" + prefix + ":NAME}}"}
 		}
 		return &Ref{Source: source, Name: name}, nil
@@ -105,7 +106,8 @@ func cutField(text, field string) (before, after string, ok bool) {
 			return "", "", false
 		}
 		at += i
-		if after = text[at+len(field):]; at > 0 && (after == "" || after[0] == '.' || after[0] == '[') {
+		after = text[at+len(field):]
+		if at > 0 && (after == "" || after[0] == '.' || after[0] == '[') {
 			return text[:at], after, true
 		}
 	}

@@ -60,7 +60,8 @@ func Parse(source string, dialect Dialect) (Template, []Fault) {
 		var ref *Ref
 		var fault *Fault
 		if escaped, ok := strings.CutPrefix(strings.TrimSpace(inner), "!"); ok && source[at] == '{' {
-			if ref, _ = parseBraces(escaped, dialect); ref != nil && escaped == strings.TrimSpace(escaped) {
+			ref, _ = parseBraces(escaped, dialect)
+			if ref != nil && escaped == strings.TrimSpace(escaped) {
 				add(at, at+size, Part{Text: strings.Replace(source[at:at+size], "!", "", 1)})
 			}
 			continue

@@ -234,7 +234,8 @@ func (c *call) list(key string) []string {
 	}
 	var items []string
 	for item := range strings.SplitSeq(c.setting(key), ",") {
-		if item = strings.TrimSpace(item); item != "" {
+		item = strings.TrimSpace(item)
+		if item != "" {
 			items = append(items, item)
 		}
 	}

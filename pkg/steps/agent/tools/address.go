@@ -56,7 +56,8 @@ func (n *network) guarded(ctx context.Context, kind, address string) (net.Conn, 
 	err = errors.New(host + " has no address")
 	for _, addr := range addrs {
 		var conn net.Conn
-		if conn, err = n.dial(ctx, kind, net.JoinHostPort(addr.Unmap().String(), port)); err == nil {
+		conn, err = n.dial(ctx, kind, net.JoinHostPort(addr.Unmap().String(), port))
+		if err == nil {
 			return conn, nil
 		}
 	}

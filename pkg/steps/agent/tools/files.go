@@ -70,7 +70,8 @@ func (w *workspace) read(ctx context.Context, args readArgs) (string, error) {
 	var text strings.Builder
 	number, first := 0, max(args.StartLine, 1)
 	for lines.Scan() && ctx.Err() == nil {
-		if number++; number < first {
+		number++
+		if number < first {
 			continue
 		}
 		if number > first && (number-first == args.Lines || text.Len()+len(lines.Bytes()) > pageSize-noteSize) {
@@ -125,7 +126,8 @@ func (s *spot) replace(content io.Reader, mode fs.FileMode) error {
 	if err == nil {
 		_, err = io.Copy(file, content)
 	}
-	if err = errors.Join(err, file.Close()); err == nil {
+	err = errors.Join(err, file.Close())
+	if err == nil {
 		err = s.root.Rename(temp, s.name)
 	}
 	if err != nil {
@@ -176,7 +178,8 @@ func (w *workspace) edit(ctx context.Context, args editArgs) (string, error) {
 				old, replacement = crlf.Replace(old), crlf.Replace(replacement)
 			}
 		}
-		switch count = strings.Count(text, old); {
+		count = strings.Count(text, old)
+		switch {
 		case len(text) > textfile.MaxSize:
 			return textfile.ErrTooLarge
 		case strings.Contains(text, "\x00"):

@@ -80,7 +80,8 @@ func (h *Host) Require(ctx context.Context, p Permission, agent string) error {
 	if !asked && h.Ask != nil {
 		h.asking.Lock()
 		defer h.asking.Unlock()
-		if answer, asked = h.answers.Load(p); !asked {
+		answer, asked = h.answers.Load(p)
+		if !asked {
 			yes, err := h.Ask(ctx, fmt.Sprintf("the agent %s asks to %s; allow that for all agents of this run?", agent, p.Action()))
 			if err != nil {
 				return err

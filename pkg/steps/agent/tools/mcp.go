@@ -145,7 +145,8 @@ func objectSchema(schema any) json.RawMessage {
 		members = map[string]any{}
 	}
 	delete(members, "$schema")
-	if members["type"] = "object"; members["properties"] == nil {
+	members["type"] = "object"
+	if members["properties"] == nil {
 		members["properties"] = struct{}{}
 	}
 	return must(json.Marshal(members))
@@ -156,7 +157,8 @@ func (s *server) caller(tool string) func(context.Context, string) (string, erro
 		if _, err := decodeObject(arguments); err != nil {
 			return "", err
 		}
-		if arguments = strings.TrimSpace(arguments); arguments == "" || arguments == "null" {
+		arguments = strings.TrimSpace(arguments)
+		if arguments == "" || arguments == "null" {
 			arguments = "{}"
 		}
 		ctx, cancel := context.WithTimeoutCause(ctx, s.timeout, fmt.Errorf("no answer within its timeout of %v", s.timeout))

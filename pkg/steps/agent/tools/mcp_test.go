@@ -49,7 +49,8 @@ func testServer() *mcp.Server {
 }
 
 func (b *bench) server(name string, config workflow.MCPServer, command ...string) {
-	if config.Enabled = true; len(command) > 0 {
+	config.Enabled = true
+	if len(command) > 0 {
 		config.Command = text(command[0])
 		for _, arg := range command[1:] {
 			config.Args = append(config.Args, text(arg))

@@ -42,7 +42,8 @@ func paged(tools []Tool) []Tool {
 }
 
 func (p *pages) first(text string) string {
-	if text = strings.ToValidUTF8(text, "\uFFFD"); len(text) <= pageSize {
+	text = strings.ToValidUTF8(text, "\uFFFD")
+	if len(text) <= pageSize {
 		return text
 	}
 	// An id made from the content keeps a conversation the same from run to run.

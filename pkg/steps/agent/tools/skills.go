@@ -48,7 +48,8 @@ func skillDirs(h *Host, setup *Setup, config *workflow.Skills) ([]string, error)
 		if err != nil {
 			return nil, err
 		}
-		if dir = within(setup.FileDir, dir); !isDir(dir) {
+		dir = within(setup.FileDir, dir)
+		if !isDir(dir) {
 			setup.Warnf("the agent %s finds no folder of skills at %s", setup.Agent, dir)
 		}
 		dirs = append(dirs, dir)

@@ -41,7 +41,8 @@ func New[A any](name, description string, run func(context.Context, A) (string, 
 			}
 		}
 		var args A
-		if err = schema.resolved().Validate(members); err == nil {
+		err = schema.resolved().Validate(members)
+		if err == nil {
 			err = json.Unmarshal(must(json.Marshal(members)), &args)
 		}
 		if err != nil {

@@ -241,7 +241,8 @@ func TestPermissions(t *testing.T) {
 			})
 		}
 		all.Wait()
-		if b.open(); asked != 1 || slices.Contains(b.set.HeldBack, "shell") == yes {
+		b.open()
+		if asked != 1 || slices.Contains(b.set.HeldBack, "shell") == yes {
 			t.Errorf("after %v: asked %d times, held back %v", yes, asked, b.set.HeldBack)
 		}
 	}

@@ -49,7 +49,8 @@ func renderServer(h *Host, setup *Setup, config *workflow.MCPServer) (_ *target,
 	for _, entry := range config.Headers {
 		t.headers.Set(entry.Key.Text, render(entry.Value))
 	}
-	if t.url, _ = url.Parse(render(config.URL)); err == nil && (t.url == nil || t.url.Scheme != "http" && t.url.Scheme != "https") {
+	t.url, _ = url.Parse(render(config.URL))
+	if err == nil && (t.url == nil || t.url.Scheme != "http" && t.url.Scheme != "https") {
 		err = errors.New("url must start with http:// or https://")
 	}
 	switch t.kind {
@@ -78,7 +79,8 @@ func (s *server) connect(ctx context.Context, h *Host, t *target) (err error) {
 	}
 	if t.kind == "sse" || t.kind == "" && err != nil {
 		var older error
-		if s.session, older = client.Connect(ctx, &mcp.SSEClientTransport{Endpoint: t.url.String(), HTTPClient: web}, nil); older == nil {
+		s.session, older = client.Connect(ctx, &mcp.SSEClientTransport{Endpoint: t.url.String(), HTTPClient: web}, nil)
+		if older == nil {
 			return nil
 		}
 		err = cmp.Or(err, older)

@@ -47,10 +47,12 @@ func (j javascript) code(i int, nested bool) int {
 		case c == '[' || c == '{':
 			open, i, operand = append(open, string(c)), i+1, false
 		case c == ')' || c == ']' || c == '}':
-			if i++; len(open) == 0 && nested {
+			i++
+			if len(open) == 0 && nested {
 				return i
 			}
-			if operand = c != '}'; len(open) > 0 {
+			operand = c != '}'
+			if len(open) > 0 {
 				operand = operand && !listed(open[len(open)-1], "(if (while (for (with")
 				open = open[:len(open)-1]
 			}

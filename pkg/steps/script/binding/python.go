@@ -83,7 +83,8 @@ func (p python) group(start int, bracketed bool) int {
 // gap passes what may stand between two adjacent literals.
 func (p python) gap(i int, bracketed bool) int {
 	for {
-		switch i = p.past(i, " \t"); {
+		i = p.past(i, " \t")
+		switch {
 		case p.has(i, "\\\n"):
 			i += 2
 		case bracketed && p.has(i, "\n"):

@@ -53,7 +53,8 @@ func (s *shell) parse() (*syntax.File, error) {
 		for isWord(s.byteAt(i)) {
 			i--
 		}
-		if text[site.at] = '_'; s.byteAt(i) == '$' {
+		text[site.at] = '_'
+		if s.byteAt(i) == '$' {
 			text[site.at] = '%' // which cannot lengthen the name of a variable
 		}
 	}
@@ -177,7 +178,8 @@ func (s *shell) bindIn(n syntax.Node) {
 			s.unquote(p.heredoc)
 			s.bind(at, form, "", "")
 		case p.quoted || p.arithmetic && single == nil:
-			if s.bindQuoted(at, form, "", ""); dollar {
+			s.bindQuoted(at, form, "", "")
+			if dollar {
 				s.insert(at-1, `\`)
 			}
 		case single != nil && single.Dollar:
@@ -185,7 +187,8 @@ func (s *shell) bindIn(n syntax.Node) {
 		case single != nil:
 			s.bind(at, form, `'"`, `"'`)
 		default:
-			if s.bind(at, form, `"`, `"`); dollar {
+			s.bind(at, form, `"`, `"`)
+			if dollar {
 				s.insert(at-1, `\`)
 			} else if s.escaped(at) {
 				s.replace(at-1, at, "")

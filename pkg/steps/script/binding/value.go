@@ -51,7 +51,8 @@ func (v Value) Prepare(text string) (prepared string, isJSON bool, err error) {
 		}
 	case Integer:
 		var ok bool
-		if text, ok = decimal(text); !ok {
+		text, ok = decimal(text)
+		if !ok {
 			return "", false, fmt.Errorf("%s stands in arithmetic, but its value is not a whole number", v.Ref.Text)
 		}
 	case Operand:
