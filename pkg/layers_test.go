@@ -13,7 +13,7 @@ import (
 var layers = [][]string{
 	{"internal/backoff", "internal/jsontext", "internal/limit", "internal/ordered", "internal/recent", "internal/textfile", "internal/wording"},
 	{"llm/provider", "workflow/cron", "workflow/diag"},
-	{"internal/jsoncheck", "internal/proc", "internal/secret"},
+	{"internal/jsoncheck", "internal/proc", "internal/secret", "internal/sheet"},
 	{"batch/rows", "event"},
 	{"condition", "workflow/template"},
 	{"steps/fetch", "workflow"},

@@ -4,6 +4,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -12,12 +13,23 @@ import (
 // Write replaces a file's content in one move, so that a failure leaves it as it was. It follows
 // symbolic links and keeps the file's mode. A device or a pipe is written to as it is.
 func Write(path, text string) error {
+	return Fill(path, func(w io.Writer) error {
+		_, err := io.WriteString(w, text)
+		return err
+	})
+}
+
+// Fill is Write for content that comes in pieces.
+func Fill(path string, content func(io.Writer) error) error {
 	return explain(path, replace(path, func(temp *os.File, target string) error {
 		if temp == nil {
-			return os.WriteFile(target, []byte(text), 0)
+			device, err := os.OpenFile(target, os.O_WRONLY|os.O_TRUNC, 0)
+			if err != nil {
+				return err
+			}
+			return errors.Join(content(device), device.Close())
 		}
-		_, err := temp.WriteString(text)
-		if err = errors.Join(err, temp.Sync(), temp.Close()); err != nil {
+		if err := errors.Join(content(temp), temp.Sync(), temp.Close()); err != nil {
 			return err
 		}
 		return os.Rename(temp.Name(), target)
