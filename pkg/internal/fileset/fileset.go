@@ -1,0 +1,61 @@
+// Package fileset lists the files that a folder or a glob stands for.
+package fileset
+
+import (
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+)
+
+// Resolve returns the path of a name that may be relative to dir.
+func Resolve(dir, name string) string {
+	if filepath.IsAbs(name) {
+		return name
+	}
+	return filepath.Join(dir, name)
+}
+
+// Many reports whether name, which may be relative to dir, is a folder or a glob. A file's own name is never a glob.
+func Many(dir, name string) bool {
+	if info, err := os.Stat(Resolve(dir, name)); err == nil {
+		return info.IsDir()
+	}
+	return strings.ContainsAny(name, "*?[{")
+}
+
+// List returns the files in and below a folder, or those that a glob matches, sorted and starting as name does.
+// It leaves out hidden files, and those that programs put beside documents. Finding none is an error.
+func List(dir, name string) ([]string, error) {
+	base, pattern := name, "**"
+	if _, err := os.Stat(Resolve(dir, name)); err != nil {
+		base, pattern = doublestar.SplitPattern(filepath.ToSlash(name))
+	}
+	var files []string
+	root := os.DirFS(Resolve(dir, base))
+	err := doublestar.GlobWalk(root, pattern, func(found string, _ fs.DirEntry) error {
+		// A link counts as what it leads to. One that leads nowhere stays, so that reading it fails.
+		if info, err := fs.Stat(root, found); !clutter(path.Base(found)) && (err != nil || info.Mode().IsRegular()) {
+			files = append(files, filepath.Join(base, found))
+		}
+		return nil
+	}, doublestar.WithFailOnIOErrors(), doublestar.WithNoHidden(), doublestar.WithNoFollow())
+	switch {
+	case err != nil:
+		return nil, fmt.Errorf("cannot list %s: %w", name, err)
+	case len(files) == 0:
+		return nil, fmt.Errorf("no file is found in %s", name)
+	}
+	slices.Sort(files)
+	return slices.Compact(files), nil
+}
+
+// clutter reports Office's lock files and what Windows keeps about a folder.
+func clutter(name string) bool {
+	return strings.HasPrefix(name, "~$") || strings.EqualFold(name, "Thumbs.db") || strings.EqualFold(name, "desktop.ini")
+}
