@@ -18,7 +18,7 @@ import (
 // Each request adds "METHOD URL" to site.log.
 //
 //	/echo...        answers with the request: {"method", "url", "headers", "body"}
-//	/status/N       answers with that status, and with ?to=URL as its Location
+//	/status/N       answers with that status, with ?to=URL as its Location and ?wait=N as its Retry-After
 //	/flaky/N        answers 503 until the Nth request
 //	/meet/N[/NAME]  answers once N requests have come for that path
 //	/hang           never answers
@@ -56,6 +56,9 @@ func (s *site) routes() http.Handler {
 		status, _ := strconv.Atoi(r.PathValue("n"))
 		if to := r.URL.Query().Get("to"); to != "" {
 			w.Header().Set("Location", to)
+		}
+		if wait := r.URL.Query().Get("wait"); wait != "" {
+			w.Header().Set("Retry-After", wait)
 		}
 		w.WriteHeader(status)
 		_, _ = fmt.Fprintf(w, `{"code": %d}`, status)

@@ -109,6 +109,7 @@ func (f *resumeFlags) override(cmd *cobra.Command, s *runner.Settings) {
 		{"model", func() { s.Model = f.Model }},
 		{"mock", func() { s.Mock, s.Replies, s.Record = f.Mock, "", "" }},
 		{"replies", func() { s.Replies, s.Record = f.Replies, "" }},
+		{"send", func() { s.Send = f.Send }},
 		{"record", func() { s.Record = f.Record }},
 		{"max-cost", func() { s.MaxCost = f.MaxCost }},
 		{"max-tokens", func() { s.MaxTokens = f.MaxTokens }},

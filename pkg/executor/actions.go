@@ -1,9 +1,6 @@
 package executor
 
 import (
-	"cmp"
-	"context"
-	"fmt"
 	"slices"
 
 	"braidrun/pkg/event"
@@ -38,55 +35,6 @@ func (s *Scope) actions() []*workflow.Action {
 		return s.Node.Step.OnFailure
 	}
 	return nil
-}
-
-// notify sends the messages of a step that has ended. It runs in the step's goroutine, so a slow
-// channel holds up only what follows the step.
-func (s *Scope) notify(ctx context.Context) {
-	r := s.ended
-	if r.status == event.Failed {
-		s.setFailure(s.Node.Name, r.err)
-	}
-	s.notifyAll(ctx, "own", s.actions())
-	if r.status == event.Failed && s.frame.isWorkflow() {
-		s.notifyAll(ctx, "on_error", s.Workflow().OnError())
-	}
-}
-
-func (s *Scope) notifyAll(ctx context.Context, list string, actions []*workflow.Action) {
-	actions, _ = untilStop(actions)
-	for i, a := range actions {
-		if a.Notify.Blank() && a.Message.Blank() {
-			continue
-		}
-		message, err := s.Render(a.Message)
-		message = cmp.Or(message, s.headline())
-		if err == nil && a.Notify.Blank() {
-			s.Notice("%s", message)
-		} else if err == nil {
-			_, err = s.Once(fmt.Sprintf("notify %s %d", list, i), s.ended.token, func() (string, error) {
-				return "", s.frame.x.Steps.Notify(detach(ctx), s, a.Notify.Text, s.frame.x.Events.Secrets.Masked(message))
-			})
-		}
-		if err != nil {
-			s.Warn("the message to %s was not sent (%v): %s", cmp.Or(a.Notify.Text, "the log"), err, message)
-		}
-	}
-}
-
-// headline is the message of a notify that gives none.
-func (s *Scope) headline() string {
-	text := s.Workflow().Name + ":"
-	if s.Node.Name != "" {
-		text += fmt.Sprintf(" step %s %s", s.Node.Name, s.ended.status)
-	}
-	if s.ended.status == event.Failed {
-		text += ":"
-	}
-	if s.ended.status != event.Succeeded {
-		text += " " + s.locals[workflow.ErrorVariable]
-	}
-	return text
 }
 
 // act makes the choices of a step that has run, and halts the frame if the step calls for that.

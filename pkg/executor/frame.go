@@ -26,8 +26,9 @@ type frame struct {
 	entry  plan.Entry
 
 	// Steps read these while the scheduler goes on writing other entries.
-	results  []atomic.Pointer[result] // by Node.Index; nil until the step is settled
-	versions []version                // by Write.ID
+	results  []atomic.Pointer[result]  // by Node.Index; nil until the step is settled
+	versions []version                 // by Write.ID
+	unsent   atomic.Pointer[Permanent] // the first message that could not be delivered
 	viewing  sync.Mutex
 	views    map[*plan.Node]view
 

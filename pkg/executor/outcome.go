@@ -90,6 +90,9 @@ func (f *frame) outcome() *Outcome {
 		o.Status, o.Err = event.Failed, h
 	}
 	o.Output, o.Response = f.output(o.Status == event.Succeeded)
+	if unsent := f.unsent.Load(); unsent != nil && o.Status == event.Succeeded {
+		o.Status, o.Err = event.Failed, unsent
+	}
 	return o
 }
 

@@ -19,7 +19,7 @@ import (
 func (s *Scope) Render(t workflow.Template) (string, error) {
 	size := 0
 	return t.Expand(func(ref *template.Ref) (string, error) {
-		value, _, err := s.resolve(ref)
+		value, _, err := s.resolve(ref, s.follow)
 		size += len(value)
 		if size > limit.Text {
 			return "", ErrOutputLimit
@@ -31,14 +31,30 @@ func (s *Scope) Render(t workflow.Template) (string, error) {
 // Value returns what a reference stands for in a script or a request, where a variable that is not
 // set is an error.
 func (s *Scope) Value(ref *template.Ref) (string, error) {
-	value, set, err := s.resolve(ref)
+	value, set, err := s.resolve(ref, s.follow)
 	if err == nil && !set {
 		err = fmt.Errorf("%s has no value: nothing has set it", ref.Text)
 	}
 	return value, err
 }
 
-func (s *Scope) resolve(ref *template.Ref) (value string, set bool, err error) {
+// Field returns the JSON that a reference takes by path from a value. It returns false for a
+// reference that has no path, or that leads nowhere.
+func (s *Scope) Field(ref *template.Ref) (raw string, ok bool) {
+	_, _, _ = s.resolve(ref, func(_ *template.Ref, path jsontext.Path, value string) (string, error) {
+		if len(path) > 0 {
+			found, err := s.frame.x.remembered(value, "json "+path.String(), func() (string, error) { return path.Raw(value) })
+			raw, ok = jsontext.Compact(found), err == nil
+		}
+		return raw, nil
+	})
+	return raw, ok
+}
+
+// follower reads the path that a reference takes into a value.
+type follower func(ref *template.Ref, path jsontext.Path, value string) (string, error)
+
+func (s *Scope) resolve(ref *template.Ref, follow follower) (value string, set bool, err error) {
 	var path jsontext.Path
 	switch ref.Source {
 	case template.Env, template.Secret:
@@ -53,12 +69,12 @@ func (s *Scope) resolve(ref *template.Ref) (value string, set bool, err error) {
 			return "", false, nil
 		}
 	case template.Bare:
-		return s.resolveBare(ref)
+		return s.resolveBare(ref, follow)
 	default:
-		value, err = s.resolveStep(ref)
+		value, err = s.resolveStep(ref, follow)
 		return value, true, err
 	}
-	value, err = s.follow(ref, path, value)
+	value, err = follow(ref, path, value)
 	return value, true, err
 }
 
@@ -70,7 +86,7 @@ func (s *Scope) follow(ref *template.Ref, path jsontext.Path, value string) (str
 	return value, nil
 }
 
-func (s *Scope) resolveBare(ref *template.Ref) (value string, set bool, err error) {
+func (s *Scope) resolveBare(ref *template.Ref, follow follower) (value string, set bool, err error) {
 	isOutput := false
 	_, path, known := jsontext.Split(ref.Name, func(name string) bool {
 		var target plan.Target
@@ -88,11 +104,11 @@ func (s *Scope) resolveBare(ref *template.Ref) (value string, set bool, err erro
 	if !set {
 		return "", isOutput, nil
 	}
-	value, err = s.follow(ref, path, value)
+	value, err = follow(ref, path, value)
 	return value, true, err
 }
 
-func (s *Scope) resolveStep(ref *template.Ref) (string, error) {
+func (s *Scope) resolveStep(ref *template.Ref, follow follower) (string, error) {
 	target, _ := s.Node.Plan.Output(ref.Name) // the plan has refused unknown steps
 	switch ref.Source {
 	case template.Status:
@@ -113,7 +129,7 @@ func (s *Scope) resolveStep(ref *template.Ref) (string, error) {
 	if !ok {
 		return "", nil
 	}
-	value, err := s.follow(ref, ref.Path, value)
+	value, err := follow(ref, ref.Path, value)
 	if err != nil && s.ending(target.Node).status == event.Failed {
 		return "", nil // a clean-up step may read a field of a step that failed
 	}
@@ -187,13 +203,21 @@ func (x *Executor) field(value string, path jsontext.Path) (string, error) {
 	if len(value) < recent.Large || len(path) == 0 {
 		return path.Get(value)
 	}
+	return x.remembered(value, path.String(), func() (string, error) { return path.Get(value) })
+}
+
+// remembered returns what read finds in a value. For a large value, it reads once for each name.
+func (x *Executor) remembered(value, name string, read func() (string, error)) (string, error) {
+	if len(value) < recent.Large {
+		return read()
+	}
 	fields := x.fields.For(value)
-	if known, ok := fields.Load(path.String()); ok {
+	if known, ok := fields.Load(name); ok {
 		return known.(string), nil
 	}
-	found, err := path.Get(value)
+	found, err := read()
 	if err == nil {
-		fields.Store(path.String(), found)
+		fields.Store(name, found)
 	}
 	return found, err
 }

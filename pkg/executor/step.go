@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"braidrun/pkg/event"
+	"braidrun/pkg/executor/keys"
 	"braidrun/pkg/internal/backoff"
 	"braidrun/pkg/internal/limit"
 )
@@ -88,9 +89,12 @@ func (s *Scope) reuse(done *finished, r *result) {
 func (s *Scope) perform(ctx context.Context, r *result, work func(context.Context) (string, error)) {
 	r.output, r.err = work(ctx)
 	r.classify(ctx, s.Path)
-	if s.parent == nil {
+	switch {
+	case r.status == event.Skipped: // it did nothing, so skipping it again redoes no later step
+		r.token = keys.Digest(string(r.status), s.work.Key().String())
+	case s.parent == nil:
 		r.token = s.frame.x.Keys.NewToken()
-	} else {
+	default:
 		r.token = s.work.PartToken()
 	}
 	delete(s.outputs, "")
@@ -171,7 +175,7 @@ func (s *Scope) retry(ctx context.Context) (string, error) {
 		if err == nil || s.attempts >= policy.MaxAttempts || ctx.Err() != nil || s.stopped || !retriable(err) {
 			return output, err
 		}
-		pause := policy.Policy().After(s.attempts)
+		pause := max(policy.Policy().After(s.attempts), adviceIn(err).Wait)
 		s.Emit(event.Event{Type: event.StepRetrying, Attempt: s.attempts, Error: err.Error(), DurationMS: pause.Milliseconds()})
 		s.release()
 		if err := backoff.Sleep(ctx, pause); err != nil {
@@ -195,7 +199,7 @@ func retriable(err error) bool {
 	_, paused := errors.AsType[*event.Pause](err)
 	_, skipped := errors.AsType[*Skip](err)
 	_, permanent := errors.AsType[*Permanent](err)
-	return !paused && !skipped && !permanent
+	return !paused && !skipped && !permanent && !adviceIn(err).Useless
 }
 
 // attempt runs the kind within its time limit, which starts once it has a slot.

@@ -8,6 +8,7 @@ import (
 	"braidrun/pkg/event"
 	"braidrun/pkg/executor"
 	"braidrun/pkg/executor/keys"
+	"braidrun/pkg/internal/outbound"
 	"braidrun/pkg/internal/proc"
 	"braidrun/pkg/llm"
 	"braidrun/pkg/steps"
@@ -127,8 +128,9 @@ func (r *Runner) newExecutor(run *Run) *executor.Executor {
 	}
 	env := run.env
 	x := &executor.Executor{Steps: run.steps, Events: &event.Stream{Secrets: env.secrets}, Slots: r.Slots,
-		Keys: &keys.Maker{Fingerprint: run.steps.Fingerprints(run.Workflow.Plan, known), LookupEnv: env.lookup, Secrets: env.secrets},
-		Ask:  run.answer, LookupEnv: env.lookup, FailFast: run.FailFast, Hurry: r.Hurry}
+		Keys: &keys.Maker{Fingerprint: run.steps.Fingerprints(run.Workflow.Plan, known), LookupEnv: env.lookup, Secrets: env.secrets,
+			Rehearsal: run.steps.Outbound.Rehearsal},
+		Ask: run.answer, LookupEnv: env.lookup, FailFast: run.FailFast, Hurry: r.Hurry}
 	if x.Slots == nil {
 		x.Slots = NewSlots(run.Jobs)
 	}
@@ -140,7 +142,9 @@ func (r *Runner) configure(req Request, from origin) (c steps.Config, err error)
 	c = steps.Config{WorkDir: from.home.Dir, StateDir: r.absolute(r.StateDir), Environ: env.list, LookupEnv: env.lookup,
 		Secrets: env.secrets, Procs: proc.NewSupervisor(r.Hurry), HTTP: r.httpClient(), Recorded: !req.NoRecord, Served: req.Served,
 		Settled: from.settled}
-	c.Tools = &tools.Host{Ask: req.Confirm, Procs: c.Procs, Environ: env.list, Secrets: env.secrets, StateDir: c.StateDir}
+	c.Outbound = outbound.Policy{Rehearsal: req.mocked() && !req.Send}
+	c.HTTP.Transport = c.Outbound.Transport(c.HTTP.Transport)
+	c.Tools = &tools.Host{Outbound: c.Outbound, Ask: req.Confirm, Procs: c.Procs, Environ: env.list, Secrets: env.secrets, StateDir: c.StateDir}
 	for _, file := range req.EnvFiles {
 		c.Tools.EnvFiles = append(c.Tools.EnvFiles, r.absolute(from.home.path(file)))
 	}

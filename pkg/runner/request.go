@@ -26,6 +26,7 @@ type Settings struct {
 	Model     string   `json:"model,omitempty"`
 	Mock      bool     `json:"mock,omitempty"`
 	Replies   string   `json:"replies,omitempty"`
+	Send      bool     `json:"send,omitempty"` // a mocked run sends requests and messages all the same
 	Record    string   `json:"record,omitempty"`
 	Prices    []string `json:"prices,omitempty"`
 	MaxCost   float64  `json:"max_cost,omitempty"`

@@ -41,7 +41,7 @@ func (st *Steps) runAPI(ctx context.Context, s *executor.Scope) (string, error) 
 			}
 		}
 		if err != nil {
-			return "", err
+			return "", advise(err, reply, fetch.MayPass(reply, err))
 		}
 		body := strings.TrimPrefix(reply.Body, "\ufeff") // or it would not read as JSON
 		if reply.OK() || accepted(reply.Status) {
@@ -51,8 +51,20 @@ func (st *Steps) runAPI(ctx context.Context, s *executor.Scope) (string, error) 
 		if strings.TrimSpace(body) != "" {
 			refusal += ": " + s.Excerpt(strings.TrimSpace(body))
 		}
-		return body, errors.New(refusal)
+		return body, advise(errors.New(refusal), reply, fetch.MayPass(reply, nil))
 	})
+}
+
+// longestWait is the longest Retry-After that a step waits out.
+const longestWait = 15 * time.Minute
+
+// advise tells the step's retry whether and when to send the request again.
+func advise(err error, reply *fetch.Reply, mayPass bool) error {
+	wait := reply.RetryAfter()
+	if wait > 0 {
+		err = fmt.Errorf("%w; it asks for a wait of %s", err, wait.Round(time.Second))
+	}
+	return &executor.Advice{Err: err, Useless: !mayPass || wait > longestWait, Wait: wait}
 }
 
 func apiRequest(s *executor.Scope, api *workflow.API) (r fetch.Request, err error) {
@@ -73,12 +85,12 @@ func apiRequest(s *executor.Scope, api *workflow.API) (r fetch.Request, err erro
 	}
 	switch body := api.Body; {
 	case body.Form == workflow.Text:
-		err = r.SetText(body.Template.Template, s.Value)
+		err = r.SetText(body.Template.Template, s.Value, s.Field)
 	case body.Form == workflow.Null:
 	case body.Form >= workflow.List && len(body.Items) == 0 && (r.Method == http.MethodGet || r.Method == http.MethodHead):
 	default:
 		var data string
-		data, err = renderData(body, render)
+		data, err = renderData(s, body, render)
 		if err == nil {
 			err = r.SetData(data)
 		}

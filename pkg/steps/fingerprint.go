@@ -17,6 +17,9 @@ func (st *Steps) Fingerprints(p *plan.Plan, variables map[string]string) func(*p
 		replies = sha256.Sum256([]byte(st.Replies.Digest()))
 	}
 	answerer := fmt.Sprint(st.Models.Mocked(), replies)
+	if st.Models.Mocked() && !st.Outbound.Rehearsal {
+		answerer += " sends" // an agent's tools then give other results
+	}
 	byStep := map[*workflow.Step]string{}
 	// Check reports the errors that are dropped here.
 	p.Walk(func(n *plan.Node) {

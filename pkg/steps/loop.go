@@ -67,7 +67,7 @@ func runList(ctx context.Context, s *executor.Scope, loop *workflow.Loop) (_ []s
 
 // loopItems returns the elements of an array, or the members of an object as {"key", "value"}.
 func loopItems(s *executor.Scope, over workflow.Data) ([]string, error) {
-	text, err := renderData(over, s.Render)
+	text, err := renderData(s, over, s.Render)
 	if err != nil {
 		return nil, err
 	}

@@ -23,7 +23,7 @@ func (*Steps) runResponse(_ context.Context, s *executor.Scope) (string, error) 
 	if err != nil {
 		return "", err
 	}
-	body, err := renderData(given.Body, s.Render)
+	body, err := renderData(s, given.Body, s.Render)
 	if err != nil {
 		return "", err
 	}

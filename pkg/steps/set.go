@@ -13,23 +13,23 @@ import (
 // an object of what it set.
 func (st *Steps) runSet(_ context.Context, s *executor.Scope) (string, error) {
 	entries := s.Node.Step.Set.Values
-	values := make([]string, len(entries))
+	values, members := make([]string, len(entries)), make([]string, len(entries))
 	for i, entry := range entries {
 		var err error
-		if values[i], err = renderData(entry.Value, s.Render); err != nil {
+		if values[i], err = renderData(s, entry.Value, s.Render); err != nil {
 			return "", err
 		}
+		members[i] = jsontext.Quote(entry.Key.Text) + ":" + embed(s, entry.Value.Template, values[i])
 	}
 	for i, entry := range entries {
 		s.SetVar(entry.Key.Text, values[i])
-		values[i] = jsontext.Quote(entry.Key.Text) + ":" + jsontext.Embed(values[i])
 	}
-	return "{" + strings.Join(values, ",") + "}", nil
+	return "{" + strings.Join(members, ",") + "}", nil
 }
 
 // renderData gives text as text, and a list or map as JSON. There, a reference that stands alone
-// and holds a JSON object or array is inserted as such; any other text is a string.
-func renderData(d workflow.Data, render func(workflow.Template) (string, error)) (string, error) {
+// goes in as embed says; any other text is a string.
+func renderData(s *executor.Scope, d workflow.Data, render func(workflow.Template) (string, error)) (string, error) {
 	if d.Form == workflow.Text {
 		return render(d.Template)
 	}
@@ -39,8 +39,18 @@ func renderData(d workflow.Data, render func(workflow.Template) (string, error))
 	return d.Encode(func(leaf workflow.Value) (string, error) {
 		text, err := render(leaf.Template)
 		if leaf.Template.Only() != nil {
-			return jsontext.Embed(text), err
+			return embed(s, leaf.Template, text), err
 		}
 		return jsontext.Quote(text), err
 	})
+}
+
+// embed returns, as JSON, the text that a template gave. A field taken by path keeps its type.
+func embed(s *executor.Scope, t workflow.Template, text string) string {
+	if ref := t.Only(); ref != nil {
+		if raw, isField := s.Field(ref); isField {
+			return raw
+		}
+	}
+	return jsontext.Embed(text)
 }

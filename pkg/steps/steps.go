@@ -11,6 +11,7 @@ import (
 	"sync"
 
 	"braidrun/pkg/executor"
+	"braidrun/pkg/internal/outbound"
 	"braidrun/pkg/internal/proc"
 	"braidrun/pkg/internal/secret"
 	"braidrun/pkg/llm"
@@ -28,7 +29,8 @@ type Config struct {
 	LookupEnv func(name string) (string, bool)
 	Secrets   *secret.Set
 	Procs     *proc.Supervisor
-	HTTP      *http.Client
+	HTTP      *http.Client // held to Outbound
+	Outbound  outbound.Policy
 
 	Models   *llm.Client
 	Replies  *llm.Replies  // nil without --replies
@@ -77,6 +79,8 @@ type kind struct {
 	fingerprint func(*Steps, *plan.Node) string
 	// observes is set if the kind may read files or servers by itself: see Scope.Observe.
 	observes bool
+	// requests is set if the kind cannot go on without each request that it makes.
+	requests bool
 }
 
 func kindOf(step *workflow.Step) kind {
@@ -98,9 +102,9 @@ func kindOf(step *workflow.Step) kind {
 	case *workflow.Code:
 		return kind{run: (*Steps).runCode, check: (*Steps).checkCode, fingerprint: (*Steps).codeFingerprint, observes: true}
 	case *workflow.Function:
-		return kind{run: (*Steps).runFunction}
+		return kind{run: (*Steps).runFunction, requests: true}
 	case *workflow.API:
-		return kind{run: (*Steps).runAPI, observes: true}
+		return kind{run: (*Steps).runAPI, observes: true, requests: true}
 	case *workflow.Switch:
 		return kind{run: (*Steps).runSwitch}
 	case *workflow.Loop:
@@ -125,7 +129,7 @@ func (st *Steps) Run(ctx context.Context, s *executor.Scope) (string, error) {
 	if k.observes {
 		s.Observe()
 	}
-	output, err := k.run(st, ctx, s)
+	output, err := st.runOrSkip(ctx, s, k)
 	if err == nil && s.Node.Step.Structured != nil {
 		return st.structure(s, output)
 	}

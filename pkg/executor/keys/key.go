@@ -21,11 +21,18 @@ type Key struct {
 	inputs     string // the variables that it reads
 	after      string // the tokens of the steps before it
 	env        string // the environment variables that it reads
+	withheld   bool   // a rehearsal kept back a request or a message inside the work
 }
+
+const withheldMark = ".withheld"
 
 // String returns the key as it is recorded.
 func (k Key) String() string {
-	return k.definition + "." + k.setup + "." + k.inputs + "." + k.after + "." + k.env
+	text := k.definition + "." + k.setup + "." + k.inputs + "." + k.after + "." + k.env
+	if k.withheld {
+		text += withheldMark
+	}
+	return text
 }
 
 // Change names the difference from a recorded key, or returns "" if there is none. With lenient, the

@@ -28,6 +28,8 @@ type Maker struct {
 	Dir string
 	// Moved gives, for a value that is a path in a project that has moved, the path that it was.
 	Moved map[string]string
+	// Rehearsal says that the run withholds what would publish, so work that did so still stands.
+	Rehearsal bool
 
 	definitions sync.Map // of definitionOf to Key
 	digests     recent.Cache[largeDigest]
@@ -152,6 +154,9 @@ func (m *Maker) Workflow(p *plan.Plan) Key {
 		definition = append(definition, k.definition)
 		setup = append(setup, k.setup)
 		env = append(env, k.env)
+	}
+	if m.Rehearsal {
+		setup = append(setup, withheldMark)
 	}
 	return Key{definition: Digest(definition...), setup: Digest(setup...), env: Digest(env...)}
 }

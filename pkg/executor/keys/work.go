@@ -1,6 +1,7 @@
 package keys
 
 import (
+	"strings"
 	"sync/atomic"
 
 	"braidrun/pkg/plan"
@@ -55,6 +56,8 @@ type Work struct {
 	name      string
 	afterList *string
 	observed  atomic.Bool
+
+	withheld atomic.Bool
 }
 
 // Step returns the work of a step that is about to start.
@@ -144,12 +147,21 @@ func (w *Work) Observe() {
 	}
 }
 
+// Withhold notes that a rehearsal kept back a request or a message of w, and so of all the work around it.
+func (w *Work) Withhold() {
+	for ; w != nil; w = w.around {
+		w.withheld.Store(true)
+	}
+}
+
 // Key returns the key to record finished work under.
 func (w *Work) Key() Key {
+	k := w.unobservedKey()
 	if w.observed.Load() {
-		return w.key
+		k = w.key
 	}
-	return w.unobservedKey()
+	k.withheld = w.withheld.Load()
+	return k
 }
 
 // unobservedKey is the key of work that used nothing but the values that it names.
@@ -163,6 +175,12 @@ func (w *Work) unobservedKey() Key {
 
 // Change is Key.Change, for whichever of its two keys the work was recorded under.
 func (w *Work) Change(recorded string, lenient bool) string {
+	if strings.HasSuffix(recorded, withheldMark) {
+		if !w.maker.Rehearsal {
+			return "a rehearsal kept back something that it sends"
+		}
+		w.Withhold() // or the work around it would be recorded as whole
+	}
 	if w.unobservedKey().Change(recorded, lenient) == "" {
 		return ""
 	}

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/google/jsonschema-go/jsonschema"
+	"github.com/tidwall/gjson"
 
 	"braidrun/pkg/internal/jsontext"
 )
@@ -40,6 +41,7 @@ func Compile(text string) (*Schema, error) {
 	if err := checkMeaning(text); err != nil {
 		return nil, err
 	}
+	keepDigits(&root, gjson.Parse(text))
 	resolved, err := root.Resolve(nil)
 	if err != nil {
 		return nil, errors.New(strings.TrimPrefix(err.Error(), "jsonschema.Schema: "))
@@ -51,11 +53,10 @@ func Compile(text string) (*Schema, error) {
 func (s *Schema) Extract(text string) (string, error) { return Sole(text, s.check) }
 
 func (s *Schema) check(doc string) (string, error) {
-	var value any
-	if err := json.Unmarshal([]byte(doc), &value); err != nil {
+	if err := json.Unmarshal([]byte(doc), new(any)); err != nil {
 		return "", fmt.Errorf("the JSON cannot be read: %w", err)
 	}
-	if err := s.resolved.Validate(value); err != nil {
+	if err := s.resolved.Validate(exact(gjson.Parse(doc))); err != nil {
 		return "", fmt.Errorf("the JSON does not fit the schema: %s", explain(err))
 	}
 	if jsontext.IsContainer(doc) {

@@ -35,7 +35,7 @@ func Quote(text string) string {
 // Embed returns text as a JSON value: an object or array as such, anything else as a string.
 func Embed(text string) string {
 	if IsContainer(text) {
-		return compact(text)
+		return Compact(text)
 	}
 	return Quote(text)
 }
@@ -46,7 +46,7 @@ func Text(raw string) string {
 	if value := gjson.Parse(raw); value.Type == gjson.String {
 		return value.Str
 	}
-	return compact(raw)
+	return Compact(raw)
 }
 
 // Items returns the Text of each element of a JSON array, which may be wrapped in a code fence.
@@ -69,7 +69,7 @@ func Entries(doc string) (entries []string, ok bool) {
 		return nil, false
 	}
 	for key, value := range gjson.Parse(doc).ForEach {
-		entries = append(entries, `{"key":`+key.Raw+`,"value":`+compact(value.Raw)+"}")
+		entries = append(entries, `{"key":`+key.Raw+`,"value":`+Compact(value.Raw)+"}")
 	}
 	return entries, true
 }
@@ -86,7 +86,8 @@ func Unfence(text string) string {
 	return text
 }
 
-func compact(raw string) string {
+// Compact removes the space between the tokens of JSON. Any other text stays as it is.
+func Compact(raw string) string {
 	var b bytes.Buffer
 	if json.Compact(&b, []byte(raw)) != nil {
 		return raw

@@ -17,6 +17,9 @@ const (
 	formType = "application/x-www-form-urlencoded"
 )
 
+// Field returns the JSON of a reference that takes a field by path, and false for any other.
+type Field func(*template.Ref) (string, bool)
+
 // mediaType returns the request's Content-Type without its parameters, after giving it one if it has none.
 func (r *Request) mediaType(otherwise string) string {
 	if r.Header.Get("Content-Type") == "" {
@@ -48,7 +51,7 @@ func (r *Request) SetData(json string) error {
 
 // SetText makes a template the body. A value that is the whole body goes in unchanged; others are
 // encoded as the Content-Type requires. With none, text that is written like JSON is JSON.
-func (r *Request) SetText(t template.Template, resolve Resolve) (err error) {
+func (r *Request) SetText(t template.Template, resolve Resolve, field Field) (err error) {
 	const textType = "text/plain; charset=utf-8"
 	if t.Parts == nil || strings.TrimSpace(shape(t.Parts)) == "0" {
 		r.Body, err = t.Expand(resolve)
@@ -66,7 +69,7 @@ func (r *Request) SetText(t template.Template, resolve Resolve) (err error) {
 	encode := func(value string) string { return value }
 	switch media := r.mediaType(guess); {
 	case strings.HasSuffix(media, "json"):
-		r.Body, err = expandJSON(t, resolve)
+		r.Body, err = expandJSON(t, resolve, field)
 		return err
 	case media == formType:
 		encode = url.QueryEscape
@@ -80,8 +83,9 @@ func (r *Request) SetText(t template.Template, resolve Resolve) (err error) {
 	return err
 }
 
-// expandJSON escapes a value inside a string. Outside one, it is a single JSON value: itself, or a string.
-func expandJSON(t template.Template, resolve Resolve) (string, error) {
+// expandJSON escapes a value inside a string. Outside one, it is a single JSON value: a field
+// with its own type, other JSON as itself, or a string.
+func expandJSON(t template.Template, resolve Resolve, field Field) (string, error) {
 	var b strings.Builder
 	inString, escaped := false, false
 	for _, part := range t.Parts {
@@ -94,6 +98,7 @@ func expandJSON(t template.Template, resolve Resolve) (string, error) {
 			continue
 		}
 		value, err := resolve(part.Ref)
+		raw, isField := field(part.Ref)
 		switch quoted := jsontext.Quote(value); {
 		case err != nil:
 			return "", err
@@ -101,6 +106,8 @@ func expandJSON(t template.Template, resolve Resolve) (string, error) {
 			return "", errors.New(part.Text + " follows a backslash in the JSON body; double the backslash")
 		case inString:
 			b.WriteString(quoted[1 : len(quoted)-1])
+		case isField:
+			b.WriteString(raw)
 		case jsontext.IsContainer(value):
 			b.WriteString(jsontext.Embed(value))
 		case jsontext.Valid(value):

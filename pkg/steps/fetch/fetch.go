@@ -1,4 +1,4 @@
-// Package fetch makes the HTTP requests of api steps and of a function's fetch.
+// Package fetch makes the HTTP requests of api steps, of a function's fetch and of notifications.
 package fetch
 
 import (
@@ -35,6 +35,8 @@ type Request struct {
 	Header            http.Header
 	// Stay makes a redirect the reply, if it returns true for its status. It may be nil.
 	Stay func(status int) bool
+	// Private keeps the address out of errors.
+	Private bool
 }
 
 // Reply is a whole reply, whatever its status.
@@ -75,16 +77,19 @@ func (c Client) Do(ctx context.Context, r Request) (*Reply, error) {
 	if failed, ok := errors.AsType[*url.Error](err); ok {
 		err = failed.Err // the rest repeats the address, in a spelling that masking may not know
 	}
+	if r.Private {
+		return reply, err
+	}
 	return reply, fmt.Errorf("%s: %w", c.Describe(r), err)
 }
 
 func (c Client) do(ctx context.Context, r Request) (*Reply, error) {
 	request, err := http.NewRequestWithContext(ctx, r.Method, strings.TrimSpace(r.URL), strings.NewReader(r.Body))
 	if err != nil {
-		return nil, err
+		return nil, lasting{err}
 	}
 	if u := request.URL; u.Scheme != "http" && u.Scheme != "https" || u.Host == "" {
-		return nil, errors.New("the address must start with http:// or https:// and a host")
+		return nil, lasting{errors.New("the address must start with http:// or https:// and a host")}
 	}
 	request.URL.RawQuery = escapeStrays(request.URL.RawQuery)
 	request.Header.Set("User-Agent", "braidrun")
@@ -108,9 +113,12 @@ func (c Client) do(ctx context.Context, r Request) (*Reply, error) {
 		return reply, fmt.Errorf("the reply broke off: %w", err)
 	}
 	if body.Len() > limit.Text {
-		return reply, errors.New("the reply passed the limit of " + limit.TextInWords + "; download it to a file in a code step")
+		return reply, lasting{errors.New("the reply passed the limit of " + limit.TextInWords + "; download it to a file in a code step")}
 	}
-	reply.Body = body.String()
+	reply.Body, err = Decode(response.Header.Get("Content-Type"), body.String())
+	if err != nil {
+		return reply, lasting{err}
+	}
 	return reply, nil
 }
 
@@ -120,14 +128,17 @@ func (c Client) redirect(r Request, next *http.Request, via []*http.Request) err
 		return http.ErrUseLastResponse
 	}
 	if len(via) > maxRedirects {
-		return fmt.Errorf("more than %d redirects", maxRedirects)
+		return lasting{fmt.Errorf("more than %d redirects", maxRedirects)}
+	}
+	if err := KeepsMethod(next, via); err != nil {
+		return lasting{err}
 	}
 	elsewhere := func(hop *http.Request) bool { return !sameSite(via[0].URL, hop.URL) }
 	if !elsewhere(next) && !slices.ContainsFunc(via, elsewhere) {
 		return nil
 	}
 	if next.ContentLength != 0 && c.Secrets.Holds(r.Body) {
-		return fmt.Errorf("the redirect to %s was not followed, as the body holds a secret", next.URL.Host)
+		return lasting{fmt.Errorf("the redirect to %s was not followed, as the body holds a secret", next.URL.Host)}
 	}
 	for name, values := range next.Header {
 		harmless := slices.Contains([]string{"Accept", "Accept-Language", "Content-Type", "Range", "User-Agent"}, name)
@@ -136,6 +147,17 @@ func (c Client) redirect(r Request, next *http.Request, via []*http.Request) err
 		}
 	}
 	return nil
+}
+
+// KeepsMethod refuses a redirect that would drop the body and ask with GET, whose 200 would pass for
+// success. Only 303 says that the request was carried out.
+func KeepsMethod(next *http.Request, via []*http.Request) error {
+	method, status := via[len(via)-1].Method, next.Response.StatusCode
+	if next.Method == method || status == http.StatusSeeOther {
+		return nil
+	}
+	target := url.URL{Scheme: next.URL.Scheme, Host: next.URL.Host, Path: next.URL.Path}
+	return fmt.Errorf("the server answered %d, which would turn the %s into a GET of %s; if that is the right address, use it", status, method, &target)
 }
 
 // sameSite allows the usual step up from http to https, and no other change of scheme or port.

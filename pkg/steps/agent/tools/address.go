@@ -9,6 +9,8 @@ import (
 	"net/netip"
 	"slices"
 	"time"
+
+	"braidrun/pkg/steps/fetch"
 )
 
 // allowPrivate is the environment variable that turns the address guard off.
@@ -74,9 +76,12 @@ func (h *Host) webClient() *http.Client {
 	if h.Getenv(allowPrivate) == "true" {
 		transport.DialContext = n.dial
 	}
-	return &http.Client{Transport: transport, Timeout: 2 * time.Minute, CheckRedirect: func(next *http.Request, via []*http.Request) error {
+	return &http.Client{Transport: h.Outbound.Transport(transport), Timeout: 2 * time.Minute, CheckRedirect: func(next *http.Request, via []*http.Request) error {
 		if len(via) >= 10 {
 			return errors.New("too many redirects")
+		}
+		if err := fetch.KeepsMethod(next, via); err != nil {
+			return err
 		}
 		if !sameOrigin(next.URL, via[0].URL) { // any header may be a credential
 			next.Header = http.Header{"User-Agent": {userAgent}}

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"sync"
 
+	"braidrun/pkg/internal/outbound"
 	"braidrun/pkg/internal/proc"
 	"braidrun/pkg/internal/secret"
 )
@@ -52,6 +53,8 @@ type Host struct {
 	// Ask puts a yes-or-no question to the user. It is nil if there is no terminal. It is called
 	// when an agent first needs a permission, one call at a time, and once for each permission.
 	Ask func(ctx context.Context, question string) (bool, error)
+
+	Outbound outbound.Policy // what web tools and MCP servers at a URL may send
 
 	Procs   *proc.Supervisor // runs every process
 	Environ []string         // the run's environment, secrets included

@@ -53,6 +53,9 @@ func renderServer(h *Host, setup *Setup, config *workflow.MCPServer) (_ *target,
 	if err == nil && (t.url == nil || t.url.Scheme != "http" && t.url.Scheme != "https") {
 		err = errors.New("url must start with http:// or https://")
 	}
+	if err == nil {
+		err = h.Outbound.Request(http.MethodPost, t.url) // every message of the protocol is one
+	}
 	switch t.kind {
 	case "", "sse":
 	case "http", "https", "streamlined", "streamable", "streamable-http", "streamable_http":
