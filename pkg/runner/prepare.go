@@ -144,7 +144,7 @@ func (r *Runner) configure(req Request, from origin) (c steps.Config, err error)
 		Settled: from.settled}
 	c.Outbound = outbound.Policy{Rehearsal: req.mocked() && !req.Send}
 	c.HTTP.Transport = c.Outbound.Transport(c.HTTP.Transport)
-	c.Tools = &tools.Host{Outbound: c.Outbound, Ask: req.Confirm, Procs: c.Procs, Environ: env.list, Secrets: env.secrets, StateDir: c.StateDir}
+	c.Tools = &tools.Host{Outbound: c.Outbound, WorkDir: c.WorkDir, Ask: req.Confirm, Procs: c.Procs, Environ: env.list, Secrets: env.secrets, StateDir: c.StateDir}
 	for _, file := range req.EnvFiles {
 		c.Tools.EnvFiles = append(c.Tools.EnvFiles, r.absolute(from.home.path(file)))
 	}

@@ -117,12 +117,14 @@ type MCPServer struct {
 	Enabled     bool          `key:"enabled" default:"true" doc:"Set to false, it is not started"`
 	Command     Template      `key:"command" doc:"The program to start"`
 	Args        []Template    `key:"args" is:"null" doc:"Its arguments"`
-	Env         Map[Template] `key:"env" is:"null" doc:"Its environment, besides PATH, HOME and the locale"`
+	Env         Map[Template] `key:"env" is:"null" doc:"Its environment, besides PATH, HOME, the locale, and proxy and certificate settings"`
 	Cwd         Template      `key:"cwd" doc:"Its directory"`
 	URL         Template      `key:"url" doc:"The address of a server that is already running"`
 	Type        Name          `key:"type" doc:"stdio, or with url: http or sse"`
 	Headers     Map[Template] `key:"headers" is:"null" doc:"With url: request headers"`
 	Timeout     int64         `key:"timeout" default:"30000" min:"1" doc:"The limit on starting and on each call, in milliseconds"`
+	Tools       []string      `key:"tools" min:"1" doc:"The tools to offer, by the server's names; by default all"`
+	Shared      bool          `key:"shared" doc:"One server serves the whole run, and not one for each step"`
 }
 
 // Check reports a server with no way to reach it, and keys that belong to the other way.

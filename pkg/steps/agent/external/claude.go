@@ -17,10 +17,32 @@ import (
 func claudeDialect() dialect {
 	return dialect{
 		keyVars: []string{"ANTHROPIC_API_KEY"}, urlVar: "ANTHROPIC_BASE_URL", homeVar: "CLAUDE_CONFIG_DIR",
-		inherited: []string{"ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN"},
+		inherited: claudeInherits,
 		options:   []string{"max_turns", "allowed_tools", "disallowed_tools"},
 		prepare:   prepareClaude, read: readClaude,
 	}
+}
+
+// claudeInherits names Claude Code's own settings in the environment. A cloud's credentials are among
+// them only while that cloud is where it gets its model.
+func claudeInherits(h *tools.Host) (names []string) {
+	prefixes := []string{"ANTHROPIC_", "CLAUDE_CODE_OAUTH_", "CLAUDE_CODE_USE_", "CLAUDE_CODE_SKIP_", "CLAUDE_CODE_CLIENT_", "DISABLE_PROMPT_CACHING"}
+	for cloud, more := range map[string][]string{
+		"BEDROCK": {"AWS_"},
+		"VERTEX":  {"CLOUD_ML_REGION", "VERTEX_REGION_", "GOOGLE_APPLICATION_CREDENTIALS", "GOOGLE_CLOUD_", "GCLOUD_PROJECT", "CLOUDSDK_"},
+		"FOUNDRY": {"AZURE_CLIENT_", "AZURE_TENANT_ID", "AZURE_FEDERATED_TOKEN_FILE"},
+	} {
+		if !slices.Contains([]string{"", "0", "false"}, strings.ToLower(h.Getenv("CLAUDE_CODE_USE_"+cloud))) {
+			prefixes = append(prefixes, more...)
+		}
+	}
+	for _, entry := range h.Environ {
+		name, _, _ := strings.Cut(entry, "=")
+		if name != "ANTHROPIC_ADMIN_KEY" && slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(name, prefix) }) {
+			names = append(names, name)
+		}
+	}
+	return names
 }
 
 func prepareClaude(c *call, cmd *proc.Command) error {
@@ -49,6 +71,12 @@ func prepareClaude(c *call, cmd *proc.Command) error {
 		grant(tools.Web, "WebFetch", "WebSearch")
 	}
 	args := append(cmd.Args, "-p", "--output-format", "stream-json", "--verbose", "--max-turns", strconv.Itoa(turns))
+	// Any other mode may let through what is not allowed here. One in extra_args is the author's choice.
+	if !slices.ContainsFunc(cmd.Args, func(arg string) bool {
+		return strings.HasPrefix(arg, "--permission-mode") || arg == "--dangerously-skip-permissions"
+	}) {
+		args = append(args, "--permission-mode=dontAsk")
+	}
 	args = withValue(args, "--model", c.setting("model"))
 	args = withValue(args, "--append-system-prompt", c.System)
 	args = withValue(args, "--add-dir", c.Setup.OutputDir)
@@ -66,12 +94,7 @@ func readClaude(c *call, line []byte) {
 			c.usedTool(block.Get("name").Str, block.Get("input").Raw)
 		}
 	case "result":
-		usage, cost := e.Get("usage"), e.Get("total_cost_usd")
-		cached := usage.Get("cache_read_input_tokens").Int()
-		c.answer.Usage = event.Usage{
-			Input:  usage.Get("input_tokens").Int() + usage.Get("cache_creation_input_tokens").Int() + cached,
-			Output: usage.Get("output_tokens").Int(), Cached: cached, CostUSD: cost.Float(), Unpriced: cost.Type != gjson.Number,
-		}
+		c.answer.Usage = claudeUsage(e)
 		c.answer.Text = e.Get("result").Str
 		c.answered = c.answer.Text != ""
 		switch subtype := e.Get("subtype").Str; {
@@ -81,4 +104,23 @@ func readClaude(c *call, line []byte) {
 			c.failure = cmp.Or(c.answer.Text, e.Get("errors.0").Str, subtype, "it failed")
 		}
 	}
+}
+
+// claudeUsage reads a result's modelUsage, which counts subagents too. Its usage has only the main loop.
+func claudeUsage(result gjson.Result) event.Usage {
+	cost := result.Get("total_cost_usd")
+	used := event.Usage{CostUSD: cost.Float(), Unpriced: cost.Type != gjson.Number}
+	add := func(from gjson.Result, input, written, read, output string) {
+		used.Input += from.Get(input).Int() + from.Get(written).Int() + from.Get(read).Int()
+		used.Cached += from.Get(read).Int()
+		used.Output += from.Get(output).Int()
+	}
+	models := result.Get("modelUsage").Map()
+	for _, model := range models {
+		add(model, "inputTokens", "cacheCreationInputTokens", "cacheReadInputTokens", "outputTokens")
+	}
+	if len(models) == 0 {
+		add(result.Get("usage"), "input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens", "output_tokens")
+	}
+	return used
 }

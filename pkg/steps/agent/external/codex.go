@@ -8,6 +8,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"braidrun/pkg/event"
+	"braidrun/pkg/internal/jsontext"
 	"braidrun/pkg/internal/proc"
 	"braidrun/pkg/steps/agent/tools"
 )
@@ -15,8 +16,9 @@ import (
 func codexDialect() dialect {
 	return dialect{
 		keyVars: []string{"CODEX_API_KEY", "OPENAI_API_KEY"}, urlVar: "OPENAI_BASE_URL", homeVar: "CODEX_HOME",
-		options: []string{"sandbox"},
-		prepare: prepareCodex, read: readCodex,
+		inherited: func(*tools.Host) []string { return []string{"CODEX_CA_CERTIFICATE"} },
+		options:   []string{"sandbox"},
+		prepare:   prepareCodex, read: readCodex,
 	}
 }
 
@@ -29,6 +31,10 @@ func prepareCodex(c *call, cmd *proc.Command) error {
 	args := append(cmd.Args, "exec", "--skip-git-repo-check", "--json", "--sandbox="+sandbox)
 	if sandbox == "workspace-write" {
 		args = withValue(args, "--add-dir", c.Setup.OutputDir)
+	}
+	// Codex passes over OPENAI_BASE_URL, and would send the key and the prompt to OpenAI. A JSON string is a TOML one too.
+	if address := cmp.Or(c.setting("base_url"), c.host.Getenv(c.urlVar)); address != "" {
+		args = append(args, "--config", "openai_base_url="+jsontext.Quote(address))
 	}
 	cmd.Args = append(withValue(args, "--model", c.setting("model")), "--", "-")
 	prompt := c.Prompt

@@ -61,10 +61,11 @@ func Provider(agentType workflow.AgentType) string {
 
 // dialect is how one program is started and understood.
 type dialect struct {
-	keyVars   []string // each is given the key
-	urlVar    string
-	homeVar   string   // the folder of its own login
-	inherited []string // further credentials that it takes from the environment
+	keyVars []string // each is given the key
+	urlVar  string
+	homeVar string // the folder of its own login
+	// inherited names the further credentials and settings that it takes from the environment.
+	inherited func(*tools.Host) []string
 	options   []string // its settings, besides those of both
 	prepare   func(*call, *proc.Command) error
 	read      func(c *call, line []byte)
@@ -195,8 +196,7 @@ func (c *call) command(ctx context.Context) (cmd proc.Command, err error) {
 // environ keeps the rule for keys: one from the environment goes only to the provider, or to an
 // address from the environment.
 func (c *call) environ() ([]string, error) {
-	reach := []string{"HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "http_proxy", "https_proxy", "no_proxy", "SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS"}
-	env := c.host.MinimalEnviron(slices.Concat(reach, c.inherited, []string{c.urlVar, c.homeVar})...)
+	env := c.host.MinimalEnviron(append(c.inherited(c.host), c.urlVar, c.homeVar)...)
 	key := cmp.Or(c.setting("api_key"), c.Key)
 	if address := c.setting("base_url"); address != "" {
 		// The program falls back on its own login, which must not go there either.
@@ -207,7 +207,7 @@ func (c *call) environ() ([]string, error) {
 		if err != nil {
 			return nil, err
 		}
-		env = proc.Setenv(proc.Setenv(c.host.MinimalEnviron(reach...), c.urlVar, address), c.homeVar, temp)
+		env = proc.Setenv(proc.Setenv(c.host.MinimalEnviron(), c.urlVar, address), c.homeVar, temp)
 		key = cmp.Or(key, "none")
 	}
 	for _, name := range c.keyVars {

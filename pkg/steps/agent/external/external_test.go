@@ -79,7 +79,7 @@ func TestClaudeCode(t *testing.T) {
 		t.Errorf("got %+v", answer)
 	}
 	b.expect(fmt.Sprint(used, answer.HeldBack, b.content("stdin")), `^Read{"a":1}\[shell\]do \$\(it\)$`)
-	b.expect(b.content("args"), `^-y\npkg\n-p\n.*--max-turns\n32\n--model=big\n--append-system-prompt=-be brief\n.*`+
+	b.expect(b.content("args"), `^-y\npkg\n-p\n.*--max-turns\n32\n--permission-mode=dontAsk\n--model=big\n--append-system-prompt=-be brief\n.*`+
 		`--allowedTools=Edit\(//[^,]*/output/\*\*\),WebFetch,WebSearch\n--disallowedTools=Read\(\*\*/.env\*\),Bash\n$`)
 	for script, want := range map[string]string{
 		"echo log in first >&2; exit 1": `claude: exit code 1: log in first$`,
@@ -129,5 +129,38 @@ func TestExternalKeys(t *testing.T) {
 	} {
 		b.external(c.kind, "grep -E '^(ANTH|CLAUDE|CODEX|OPENAI|OTHER)' env | xargs >seen", c.key, "base_url="+c.address)
 		b.expect(b.content("seen"), "^"+c.want+"\n$")
+	}
+}
+
+func TestClaudeCodeCountsSubagents(t *testing.T) {
+	answer, _ := newBench(t).external(workflow.ClaudeCode, `echo '{"type":"result","subtype":"success","result":"done","total_cost_usd":2,`+
+		`"usage":{"input_tokens":1,"output_tokens":7},"modelUsage":{"claude-4.5":{"inputTokens":1,"outputTokens":7},`+
+		`"small":{"inputTokens":20,"outputTokens":30,"cacheReadInputTokens":400,"cacheCreationInputTokens":5000}}}'`, "")
+	if want := (event.Usage{Input: 5421, Output: 37, Cached: 400, CostUSD: 2}); answer.Usage != want {
+		t.Errorf("got %+v, want %+v", answer.Usage, want)
+	}
+}
+
+func TestClaudeCodeGetsTheCloudThatItUses(t *testing.T) {
+	for _, c := range []struct{ use, address, want string }{
+		{"BEDROCK=1", "", "ANTHROPIC_VERTEX_PROJECT_ID=p AWS_REGION=r AWS_SECRET_ACCESS_KEY=k CLAUDE_CODE_USE_BEDROCK=1"},
+		{"VERTEX=1", "", "ANTHROPIC_VERTEX_PROJECT_ID=p CLAUDE_CODE_USE_VERTEX=1 CLOUD_ML_REGION=c GOOGLE_APPLICATION_CREDENTIALS=g"},
+		{"BEDROCK=0", "", "ANTHROPIC_VERTEX_PROJECT_ID=p CLAUDE_CODE_USE_BEDROCK=0"},
+		{"BEDROCK=1", "file-url", ""},
+	} {
+		b := newBench(t)
+		b.host.Environ = append(b.host.Environ, "CLAUDE_CODE_USE_"+c.use, "AWS_REGION=r", "AWS_SECRET_ACCESS_KEY=k",
+			"ANTHROPIC_VERTEX_PROJECT_ID=p", "CLOUD_ML_REGION=c", "GOOGLE_APPLICATION_CREDENTIALS=g")
+		b.external(workflow.ClaudeCode, "grep -E '^(ANTHROPIC_V|AWS|CLAUDE_CODE|CLOUD|GOOGLE)' env | xargs >seen", "", "base_url="+c.address)
+		b.expect(b.content("seen"), "^"+c.want+"\n$")
+	}
+}
+
+func TestCodexIsToldItsAddress(t *testing.T) {
+	b := newBench(t)
+	b.host.Environ = append(b.host.Environ, "OPENAI_BASE_URL=http://env.test/v1")
+	for setting, want := range map[string]string{"": "http://env.test/v1", "http://file.test/v1": "http://file.test/v1"} {
+		b.external(workflow.Codex, "true", "", "base_url="+setting)
+		b.expect(b.content("args"), `\n--config\nopenai_base_url="`+want+`"\n.*--\n-\n$`)
 	}
 }

@@ -62,6 +62,10 @@ type Host struct {
 	// EnvFiles and StateDir are never readable, by any name. The paths are absolute.
 	EnvFiles []string
 	StateDir string
+	WorkDir  string // where braidrun was started, and shared servers run
+
+	sharing sync.Mutex
+	shared  map[string]*server // by their settings
 
 	asking  sync.Mutex
 	answers sync.Map // Permission to bool
@@ -129,7 +133,15 @@ func (h *Host) environ(keep func(name, value string) bool) []string {
 
 // MinimalEnviron is for programs that are not the workflow's own: MCP servers and external agents.
 func (h *Host) MinimalEnviron(also ...string) []string {
-	return h.environ(func(name, _ string) bool { return slices.Contains(also, name) })
+	return h.environ(func(name, _ string) bool { return reaches(name) || slices.Contains(also, name) })
+}
+
+// reaches reports whether a program needs the variable to get through a company's network: it
+// names a proxy, or the certificates to trust.
+func reaches(name string) bool {
+	return slices.Contains([]string{"HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY", "NODE_USE_ENV_PROXY",
+		"SSL_CERT_FILE", "SSL_CERT_DIR", "NODE_EXTRA_CA_CERTS", "NODE_USE_SYSTEM_CA", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "AWS_CA_BUNDLE",
+		"GIT_SSL_CAINFO", "NPM_CONFIG_CAFILE", "PIP_CERT", "UV_NATIVE_TLS", "UV_SYSTEM_CERTS", "DENO_CERT"}, strings.ToUpper(name))
 }
 
 // publicEnviron is for commands that a model wrote. It errs towards leaving a variable out: one

@@ -12,114 +12,104 @@ import (
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
+	"github.com/tidwall/gjson"
 	"golang.org/x/sync/errgroup"
 
 	"braidrun/pkg/internal/jsontext"
-	"braidrun/pkg/internal/secret"
+	"braidrun/pkg/workflow"
 )
 
-// server is a connection to an MCP server.
-type server struct {
-	name    string
-	timeout time.Duration
-	session *mcp.ClientSession
-	tools   []*mcp.Tool
-	secrets *secret.Set        // nil if there are none
-	process *process           // nil for a server at a URL
-	cancel  context.CancelFunc // ends the connection and the process
+// source is a server, with those of its tools that an agent gets.
+type source struct {
+	*server
+	config  *workflow.MCPServer
+	offered []gjson.Result
 }
 
 // addServers starts the servers side by side, and adds their tools in file order.
 func (s *Set) addServers(ctx context.Context, h *Host, setup *Setup) error {
-	var starts []func() error
+	var sources []*source
 	for _, entry := range setup.Servers {
-		if entry.Value == nil || !entry.Value.Enabled {
+		config := entry.Value
+		if config == nil || !config.Enabled {
 			continue
 		}
-		srv := &server{name: entry.Key.Text, secrets: h.Secrets, timeout: time.Duration(min(cmp.Or(entry.Value.Timeout, 30000), 1<<40)) * time.Millisecond}
-		target, err := renderServer(h, setup, entry.Value)
-		if err != nil {
-			return fmt.Errorf("MCP server %s: %w", srv.name, err)
+		target, err := renderServer(h, setup, config)
+		srv := &server{name: entry.Key.Text, host: h, target: target, turn: make(chan struct{}, 1),
+			timeout: time.Duration(min(cmp.Or(config.Timeout, 30000), 1<<40)) * time.Millisecond}
+		if err == nil && config.Shared {
+			srv, err = h.share(srv)
 		}
-		life, cancel := context.WithCancel(ctx)
-		srv.cancel, s.servers = cancel, append(s.servers, srv)
-		starts = append(starts, func() error { return srv.start(life, h, target) })
+		if err != nil {
+			return fmt.Errorf("MCP server %s: %w", entry.Key.Text, err)
+		}
+		if !config.Shared {
+			s.servers = append(s.servers, srv)
+		}
+		sources = append(sources, &source{server: srv, config: config})
 	}
 	var group errgroup.Group
-	for _, start := range starts {
-		group.Go(start)
+	for _, from := range sources {
+		group.Go(func() error { return from.choose(ctx, setup) })
 	}
 	if err := group.Wait(); err != nil {
 		return cmp.Or(context.Cause(ctx), err)
 	}
-	s.addServerTools()
+	s.addServerTools(setup, sources)
 	return nil
 }
 
-func (s *server) start(ctx context.Context, h *Host, target *target) error {
-	// A stream lives on in the context that opened it, so that context can have no deadline.
-	timer := time.AfterFunc(s.timeout, s.cancel)
-	err := s.connect(ctx, h, target)
-	if err == nil && s.session.InitializeResult().Capabilities != nil && s.session.InitializeResult().Capabilities.Tools != nil {
-		var tool *mcp.Tool
-		for tool, err = range s.session.Tools(ctx, nil) {
-			s.tools = append(s.tools, tool)
+// choose connects, and picks the tools that the file lists, or all.
+func (s *source) choose(ctx context.Context, setup *Setup) error {
+	if _, err := s.open(ctx, setup); err != nil {
+		return err
+	}
+	var names []string
+	for _, tool := range s.tools {
+		name := tool.Get("name").Str
+		names = append(names, name)
+		if s.config.Tools == nil || slices.Contains(s.config.Tools, name) {
+			s.offered = append(s.offered, tool)
 		}
 	}
-	if !timer.Stop() {
-		err = fmt.Errorf("no answer within its timeout of %v", s.timeout)
+	for _, wanted := range s.config.Tools {
+		if !slices.Contains(names, wanted) {
+			return fmt.Errorf("the MCP server %s has no tool %q; it has %s", s.name, wanted, cmp.Or(strings.Join(names, ", "), "none"))
+		}
 	}
-	if err == nil {
-		return nil
-	}
-	if s.process != nil {
-		s.close()
-		err = s.process.explain(err)
-	}
-	return fmt.Errorf("the MCP server %s did not start: %w", s.name, err)
-}
-
-func (s *server) close() {
-	if s.process != nil {
-		s.process.stop(s.cancel)
-	}
-	if s.session != nil {
-		// Close waits for the calls in flight, and for a server at a URL to take its leave.
-		timer := time.AfterFunc(closeGrace, s.cancel)
-		_ = s.session.Close() // the work is done; how the server leaves changes nothing
-		timer.Stop()
-	}
-	s.cancel()
+	return nil
 }
 
 // addServerTools names each tool as its server does. Where a name is offered twice, each server's
 // tool gets the server's name in front, so that neither hides the other.
-func (s *Set) addServerTools() {
+func (s *Set) addServerTools(setup *Setup, sources []*source) {
 	offers := map[string]int{readMore: 1}
 	taken := map[string]bool{readMore: true}
 	for _, tool := range s.Tools {
 		offers[tool.Name], taken[tool.Name] = 1, true
 	}
-	for _, srv := range s.servers {
-		for _, tool := range srv.tools {
-			offers[safeName(tool.Name)]++
+	for _, from := range sources {
+		for _, tool := range from.offered {
+			offers[safeName(tool.Get("name").Str)]++
 		}
 	}
-	for _, srv := range s.servers {
-		for _, tool := range srv.tools {
-			base := safeName(tool.Name)
+	for _, from := range sources {
+		for _, tool := range from.offered {
+			own := tool.Get("name").Str
+			base := safeName(own)
 			if offers[base] > 1 {
-				base = safeName(srv.name + "_" + tool.Name)
+				base = safeName(from.name + "_" + own)
 			}
 			name := base
-			for n := 2; taken[name] || name != safeName(tool.Name) && offers[name] > 0; n++ {
+			for n := 2; taken[name] || name != safeName(own) && offers[name] > 0; n++ {
 				name = base + "_" + strconv.Itoa(n)
 			}
 			taken[name] = true
-			s.Tools = append(s.Tools, Tool{name, tool.Description, objectSchema(tool.InputSchema), srv.caller(tool.Name)})
+			schema := objectSchema(tool.Get("inputSchema"))
+			s.Tools = append(s.Tools, Tool{name, tool.Get("description").Str, schema, from.caller(setup, own, schema)})
 		}
-		if text := strings.TrimSpace(srv.session.InitializeResult().Instructions); text != "" {
-			s.Prompt = strings.TrimSpace(fmt.Sprintf("%s\n\nThe tool server %s says of its use:\n%s", s.Prompt, srv.name, text))
+		if text := strings.TrimSpace(from.instructions); text != "" {
+			s.Prompt = strings.TrimSpace(fmt.Sprintf("%s\n\nThe tool server %s says of its use:\n%s", s.Prompt, from.name, text))
 		}
 	}
 }
@@ -139,63 +129,46 @@ func safeName(name string) string {
 }
 
 // objectSchema fills in what servers leave out of a schema and providers insist on.
-func objectSchema(schema any) json.RawMessage {
-	members, ok := schema.(map[string]any)
-	if !ok {
-		members = map[string]any{}
+func objectSchema(schema gjson.Result) json.RawMessage {
+	members := []string{`"type":"object"`}
+	if !schema.Get("properties").IsObject() {
+		members = append(members, `"properties":{}`)
 	}
-	delete(members, "$schema")
-	members["type"] = "object"
-	if members["properties"] == nil {
-		members["properties"] = struct{}{}
+	for key, value := range schema.ForEach {
+		if key.Str != "" && key.Str != "$schema" && key.Str != "type" && (value.Type != gjson.Null || key.Str == "default") {
+			members = append(members, key.Raw+":"+jsontext.Compact(value.Raw))
+		}
 	}
-	return must(json.Marshal(members))
+	return json.RawMessage("{" + strings.Join(members, ",") + "}")
 }
 
-func (s *server) caller(tool string) func(context.Context, string) (string, error) {
+func (s *server) caller(setup *Setup, tool string, schema json.RawMessage) func(context.Context, string) (string, error) {
 	return func(ctx context.Context, arguments string) (string, error) {
+		arguments = fitArguments(schema, arguments)
 		if _, err := decodeObject(arguments); err != nil {
 			return "", err
 		}
-		arguments = strings.TrimSpace(arguments)
-		if arguments == "" || arguments == "null" {
-			arguments = "{}"
+		result, structured, err := s.call(ctx, setup, tool, arguments)
+		if err != nil {
+			return "", errors.New(s.masked(err.Error()))
 		}
-		ctx, cancel := context.WithTimeoutCause(ctx, s.timeout, fmt.Errorf("no answer within its timeout of %v", s.timeout))
-		defer cancel()
-		// The call cannot be cancelled while it writes to a server that has stopped reading.
-		var result *mcp.CallToolResult
-		ended := make(chan error, 1)
-		go func() {
-			var err error
-			result, err = s.session.CallTool(ctx, &mcp.CallToolParams{Name: tool, Arguments: json.RawMessage(arguments)})
-			ended <- err
-		}()
-		var err error
-		select {
-		case err = <-ended:
-		case <-ctx.Done():
-			err = ctx.Err()
+		text := s.masked(resultText(result, structured))
+		if result.IsError {
+			return "", errors.New(text)
 		}
-		switch {
-		case err != nil:
-			return "", errors.New(s.masked(fmt.Sprintf("MCP server %s: %v", s.name, cmp.Or(context.Cause(ctx), err))))
-		case result.IsError:
-			return "", errors.New(s.masked(resultText(result)))
-		}
-		return s.masked(resultText(result)), nil
+		return text, nil
 	}
 }
 
 // masked keeps from the model a secret that the server was given and repeats, as errors often do.
 func (s *server) masked(text string) string {
-	if s.secrets == nil {
+	if s.host.Secrets == nil {
 		return text
 	}
-	return s.secrets.Masked(text)
+	return s.host.Secrets.Masked(text)
 }
 
-func resultText(result *mcp.CallToolResult) string {
+func resultText(result *mcp.CallToolResult, structured []gjson.Result) string {
 	var parts []string
 	for _, content := range result.Content {
 		switch c := content.(type) {
@@ -212,8 +185,8 @@ func resultText(result *mcp.CallToolResult) string {
 		}
 	}
 	// A server should repeat structured content as text, but some give only a summary there.
-	if result.StructuredContent != nil && !slices.ContainsFunc(parts, jsontext.IsContainer) {
-		parts = append(parts, must(jsontext.Marshal(result.StructuredContent)))
+	if len(structured) > 0 && !slices.ContainsFunc(parts, jsontext.IsContainer) {
+		parts = append(parts, jsontext.Compact(structured[0].Raw))
 	}
 	return cmp.Or(strings.Join(parts, "\n"), "[no output]")
 }

@@ -11,6 +11,7 @@ import (
 	"os"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"syscall"
 	"testing"
 
@@ -81,7 +82,8 @@ func TestStdioServers(t *testing.T) {
 	b.expect(b.set.Prompt, `one says of its use:\nBe brief.$`)
 	b.expect(b.call("env_get", `{"text":"OTHER"}`), `^=$`)
 	b.expect(b.call("fail", ``), `^error: no luck$`)
-	b.expect(b.call("one_exit", ``)+b.call("pid", ``), `^error: MCP server one: .*error: MCP server one: `)
+	b.expect(b.call("one_exit", ``), `^error: MCP server one: `)
+	b.expect(b.call("pid", ``)+fmt.Sprint(b.warnings), `^\d+\[the session with the MCP server one was lost`)
 
 	b.server("two", workflow.MCPServer{}, os.Args[0])
 	b.open()
@@ -103,9 +105,9 @@ func TestASecretThatAServerRepeatsIsKeptFromTheModel(t *testing.T) {
 
 func TestServerThatDoesNotStart(t *testing.T) {
 	for script, want := range map[string]string{
-		"echo no database >&2; exit 3": `exit code 3: no database$`,
-		"exec sleep 60":                `no answer within its timeout of 300ms$`,
-		"echo Welcome; exec cat >junk": `invalid character`,
+		"echo no database >&2; exit 3":      `exit code 3: no database$`,
+		"exec sleep 60":                     `no answer within its timeout of 300ms$`,
+		"echo Usage: give a folder; exit 2": `exit code 2: Usage: give a folder$`,
 	} {
 		b := newBench(t)
 		b.server("good", workflow.MCPServer{}, "sh", "-c", `echo $$ >pid; exec "$0"`, os.Args[0])
@@ -146,6 +148,57 @@ func TestHTTPServers(t *testing.T) {
 		}
 		b.expect(b.call("fail", `{}`), c[2])
 		b.set.Close()
+	}
+}
+
+func TestLinesThatAreNoMessagesArePassedOver(t *testing.T) {
+	b := newBench(t)
+	b.server("noisy", workflow.MCPServer{}, "sh", "-c", `"$0" | while IFS= read -r line; do
+		printf 'Ready\r\n\n42\n{"level":"info"}\ngot {"jsonrpc":"2.0","id":9,"method":"x"}\nworking...%s\r\n' "$line"; done`, os.Args[0])
+	b.open()
+	b.expect(b.call("env_get", `{"text":"WHO"}`), `^=noisy$`)
+}
+
+// A server that has restarted refuses the old session's calls, in one of several ways.
+func TestALostSessionIsRenewed(t *testing.T) {
+	for _, refusal := range []struct {
+		status int
+		body   string
+	}{
+		{404, "no such session"},
+		{404, `{"jsonrpc":"2.0","id":null,"error":{"code":-32001,"message":"Session not found"}}`},
+		{400, `{"jsonrpc":"2.0","error":{"code":-32000,"message":"Bad Request: No valid session ID provided"}}`},
+		{500, "the call may have been made"},
+	} {
+		inner := testServer()
+		handler := mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return inner }, nil)
+		var forgotten atomic.Value
+		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			id := r.Header.Get("Mcp-Session-Id")
+			if id != "" && r.Header.Get("Mcp-Protocol-Version") == "" {
+				t.Error("a request of a session names no version")
+			}
+			if id == forgotten.Load() && r.Method == http.MethodPost {
+				http.Error(w, refusal.body, refusal.status)
+				return
+			}
+			handler.ServeHTTP(w, r)
+		}))
+		b := newBench(t)
+		b.server("web", workflow.MCPServer{URL: text(server.URL)})
+		b.open()
+		session := b.set.servers[0].link.session.ID()
+		forgotten.Store(session)
+		want := `^\d+$`
+		if refusal.status == 500 {
+			want = `^error: `
+		}
+		b.expect(b.call("pid", `{}`), want)
+		b.set.Close()
+		server.Close()
+		for left := range inner.Sessions() {
+			_ = left.Close()
+		}
 	}
 }
 

@@ -9,8 +9,8 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"reflect"
-	"strings"
 	"sync"
 
 	"github.com/google/jsonschema-go/jsonschema"
@@ -31,19 +31,16 @@ type Tool struct {
 func New[A any](name, description string, run func(context.Context, A) (string, error)) Tool {
 	schema := schemaOf[A]()
 	return Tool{name, description, schema.text, func(ctx context.Context, arguments string) (string, error) {
+		arguments = fitArguments(schema.text, arguments)
 		members, err := decodeObject(arguments)
 		if err != nil {
 			return "", err
 		}
-		for key, value := range members {
-			if value == nil { // models write null for an option that they leave out
-				delete(members, key)
-			}
-		}
+		maps.DeleteFunc(members, func(_ string, value any) bool { return value == nil }) // null is as good as left out
 		var args A
 		err = schema.resolved().Validate(members)
 		if err == nil {
-			err = json.Unmarshal(must(json.Marshal(members)), &args)
+			err = json.Unmarshal([]byte(arguments), &args)
 		}
 		if err != nil {
 			return "", fmt.Errorf("the arguments do not fit the schema of %s: %w", name, err)
@@ -81,13 +78,8 @@ func schemaOf[A any]() argumentSchema {
 }
 
 func decodeObject(arguments string) (members map[string]any, err error) {
-	if strings.TrimSpace(arguments) != "" {
-		if err := json.Unmarshal([]byte(arguments), &members); err != nil {
-			return nil, fmt.Errorf("the arguments are not a JSON object: %w", err)
-		}
-	}
-	if members == nil {
-		members = map[string]any{}
+	if err := json.Unmarshal([]byte(arguments), &members); err != nil {
+		return nil, fmt.Errorf("the arguments are not a JSON object: %w", err)
 	}
 	return members, nil
 }

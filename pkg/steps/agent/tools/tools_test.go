@@ -108,7 +108,7 @@ func TestArguments(t *testing.T) {
 	b.open()
 	b.expect(b.call("read_file", `{"path":"a","lines":null}`), `^text\n$`)
 	b.expect(b.call("list_directory", ``), `^a\t4\n$`)
-	for _, bad := range []string{`{`, `[]`, `{}`, `{"path":1}`, `{"path":"a","colour":1}`} {
+	for _, bad := range []string{`{`, `[]`, `{}`, `{"path":"a","lines":"many"}`, `{"path":"a","colour":1}`} {
 		b.expect(b.call("read_file", "%s", bad), `^error: the arguments`)
 	}
 }
