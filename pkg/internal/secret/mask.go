@@ -17,6 +17,8 @@ type Mark struct {
 	Name string `json:"name"`
 	Form string `json:"form"`           // which spelling
 	Skip int    `json:"skip,omitempty"` // leading bytes that the mark before this one covers
+	// Digest is a salted, slow digest of the secret. Only a text that a resume may use again has one.
+	Digest string `json:"digest,omitempty"`
 }
 
 type match struct {
@@ -56,6 +58,7 @@ func (s *Set) Hide(text string) (string, []Mark) {
 	marks := make([]Mark, len(matches))
 	done := 0
 	for i, m := range matches {
+		m.start, m.end = m.start+m.margin, m.end-m.margin
 		b.WriteString(text[done:max(done, m.start)])
 		marks[i] = Mark{At: b.Len(), Name: m.name, Form: m.form, Skip: max(0, done-m.start)}
 		b.WriteString(Mask)
@@ -78,21 +81,30 @@ func (e *MissingError) Error() string {
 	return fmt.Sprintf("the run used the secret %s, which is not set", e.Name)
 }
 
+// needleOf returns the spelling that a mark names.
+func (s *Set) needleOf(m Mark) (needle, bool) {
+	needles := s.all()
+	if i := slices.IndexFunc(needles, func(n needle) bool { return n.name == m.Name && n.form == m.Form }); i >= 0 {
+		return needles[i], true
+	}
+	return needle{}, false
+}
+
 // Restore undoes Hide with the values that the set holds now.
 func (s *Set) Restore(text string, marks []Mark) (string, error) {
-	needles := s.all()
 	var b strings.Builder
 	done := 0
 	for _, m := range marks {
-		i := slices.IndexFunc(needles, func(n needle) bool { return n.name == m.Name && n.form == m.Form })
-		if i < 0 {
+		n, ok := s.needleOf(m)
+		if !ok {
 			return "", &MissingError{m.Name}
 		}
-		if m.At < done || m.At+len(Mask) > len(text) || m.Skip < 0 || m.Skip > len(needles[i].text) {
+		hidden := n.text[n.margin : len(n.text)-n.margin]
+		if m.At < done || m.At+len(Mask) > len(text) || m.Skip < 0 || m.Skip > len(hidden) {
 			return "", fmt.Errorf("the record of the secret %s does not fit its text", m.Name)
 		}
 		b.WriteString(text[done:m.At])
-		b.WriteString(needles[i].text[m.Skip:])
+		b.WriteString(hidden[m.Skip:])
 		done = m.At + len(Mask)
 	}
 	b.WriteString(text[done:])
@@ -118,4 +130,37 @@ func (s *Set) Cut(text string) int {
 		}
 	}
 	return cut
+}
+
+// ellipsis stands where a text was shortened.
+const ellipsis = "…"
+
+// MaskStumps masks the start of a secret before an ellipsis, and the end of one after it. It is for
+// messages that were shortened by code that knows no secrets. It cannot be undone.
+func (s *Set) MaskStumps(text string) string {
+	if !strings.Contains(text, ellipsis) {
+		return text
+	}
+	pieces := strings.Split(text, ellipsis)
+	for i, piece := range pieces {
+		head, tail := 0, 0
+		for _, n := range s.all() {
+			for size := minPiece; size < len(n.text) && size <= len(piece); size++ {
+				if i > 0 && strings.HasPrefix(piece, n.text[len(n.text)-size:]) {
+					head = max(head, size)
+				}
+				if i < len(pieces)-1 && strings.HasSuffix(piece, n.text[:size]) {
+					tail = max(tail, size)
+				}
+			}
+		}
+		if tail > 0 {
+			piece = piece[:len(piece)-tail] + Mask
+		}
+		if head > 0 {
+			piece = Mask + piece[min(head, len(piece)):]
+		}
+		pieces[i] = piece
+	}
+	return strings.Join(pieces, ellipsis)
 }

@@ -1,4 +1,7 @@
 // Package secret finds secrets and masks them in text, in a way that a resumed run can undo.
+//
+// names.go says which values are secrets, spellings.go how one may be printed, and mask.go hides and
+// restores them. digest.go lets a resume tell whether a secret still has the value that was hidden.
 package secret
 
 import (
@@ -8,74 +11,107 @@ import (
 	"sync"
 )
 
-// minFound is the least length of a value that counts as a secret by its name alone.
-const minFound = 12
-
 // Set is the secrets of one run. It is safe for concurrent use; the zero value is empty.
 type Set struct {
 	mu      sync.RWMutex
 	needles []needle
+	added   [][2]string // the names and values that Add was given
 }
 
 // needle is one spelling of one secret.
-type needle struct{ name, form, text string }
+type needle struct {
+	name, form, text string
+	// margin is how many bytes at each end of text only locate the secret, and are not masked.
+	margin int
+	of     *value
+}
 
-// FromEnviron returns the secrets among NAME=value entries: long values whose name says that they
-// are one, and the passwords of URLs.
+// FromEnviron returns the secrets among NAME=value entries: values whose name says that they are
+// one, and the passwords of URLs.
 func FromEnviron(environ []string) *Set {
 	s := &Set{}
 	for _, entry := range environ {
-		name, value, _ := strings.Cut(entry, "=")
-		s.AddIfSecret(name, value)
+		name, text, _ := strings.Cut(entry, "=")
+		if isSecret(name, text) {
+			s.add(name, "", text, allSpellings)
+		}
+		password, written := urlPassword(text)
+		s.add(name, "password/", password, passwordSpellings)
+		if written != password {
+			s.add(name, "written/", written, passwordSpellings)
+		}
 	}
 	return s
 }
 
-// AddIfSecret adds an environment value if it looks like a secret.
-func (s *Set) AddIfSecret(name, value string) {
-	if len(value) < minFound {
-		return
+// urlPassword returns the password of a URL, and the same as the URL escapes it.
+func urlPassword(text string) (password, written string) {
+	_, rest, _ := strings.Cut(text[:max(strings.LastIndex(text, "@"), 0)], "://")
+	user, written, found := strings.Cut(rest, ":")
+	if !found || strings.ContainsAny(user, "/ \n") {
+		return "", ""
 	}
-	if Named(name) {
-		s.Add(name, value)
-	}
-	if !strings.Contains(value, "@") {
-		return
-	}
-	if u, err := url.Parse(value); err == nil {
-		if password, _ := u.User.Password(); len(password) >= minFound {
-			s.add(name, "password/", password)
-			// The URL may escape its password in a way of its own.
-			_, rest, _ := strings.Cut(value[:strings.LastIndex(value, "@")], "://")
-			if _, written, _ := strings.Cut(rest, ":"); written != password {
-				s.add(name, "written/", written)
-			}
+	if u, err := url.Parse(text); err == nil {
+		if password, _ = u.User.Password(); password == "" {
+			return "", ""
 		}
+		return password, written
+	}
+	// Many clients take a password that holds a bare "#" or "%", which no URL may.
+	if strings.ContainsAny(written, " \n") {
+		return "", ""
+	}
+	return written, written
+}
+
+// Add makes text a secret, whatever its length. Records hold name in its place.
+func (s *Set) Add(name, text string) {
+	s.add(name, "", text, allSpellings)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if entry := [2]string{name, text}; !slices.Contains(s.added, entry) {
+		s.added = append(s.added, entry)
 	}
 }
 
-// Named reports whether an environment variable's name marks it as a secret.
-func Named(name string) bool {
-	upper := strings.ToUpper(name)
-	return slices.ContainsFunc([]string{"TOKEN", "SECRET", "PASSWORD", "_KEY"},
-		func(suffix string) bool { return strings.HasSuffix(upper, suffix) })
-}
-
-// Add makes value a secret, whatever its length. Records hold name in its place.
-func (s *Set) Add(name, value string) { s.add(name, "", value) }
-
-func (s *Set) add(name, prefix, value string) {
-	if strings.TrimSpace(value) == "" {
+func (s *Set) add(name, prefix, text string, spell func(string) []needle) {
+	if strings.TrimSpace(text) == "" {
 		return
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if slices.Contains(s.needles, needle{name, prefix + plain, value}) {
+	if slices.ContainsFunc(s.needles, func(n needle) bool {
+		return n.name == name && n.of.prefix == prefix && n.of.text == text
+	}) {
 		return
 	}
-	for _, n := range spellings(value) {
-		s.needles = append(s.needles, needle{name, prefix + n.form, n.text})
+	of := &value{prefix: prefix, text: text}
+	for _, n := range spell(text) {
+		n.name, n.form, n.of = name, prefix+n.form, of
+		s.needles = append(s.needles, n)
 	}
+}
+
+// AsFirstReleased returns the set that the first release would have made from environ and the same
+// calls of Add. A resume key holds masked texts, so the keys of that release's runs are made with it.
+func (s *Set) AsFirstReleased(environ []string) *Set {
+	first := &Set{}
+	for _, entry := range environ {
+		name, text, _ := strings.Cut(entry, "=")
+		if len(text) >= minFound && hasSecretSuffix(name) {
+			first.add(name, "", text, spellings)
+		}
+		if password, written := urlPassword(text); len(password) >= minFound {
+			first.add(name, "password/", password, spellings)
+			first.add(name, "written/", written, spellings)
+		}
+	}
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	for _, entry := range s.added {
+		first.add(entry[0], "", entry[1], spellings)
+	}
+	return first
 }
 
 // all returns the needles. They are only ever appended to, so the result needs no lock.
