@@ -55,6 +55,9 @@ func describes(words []string) bool {
 // shortest returns the length from which a value of this name is a secret, or 0 if it never is.
 func shortest(name string) (length int) {
 	words := wordsOf(name)
+	if strings.HasPrefix(name, "BRAIDRUN_TOKEN_") { // the rest is its owner's name, whatever word that is
+		return minFound
+	}
 	if name == "PWD" || describes(words) {
 		return 0
 	}
