@@ -6,6 +6,8 @@ import (
 	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
+
+	"braidrun/pkg/internal/document"
 )
 
 // The repository's root, and the public workflow files beside it.
@@ -43,7 +45,17 @@ func setup(env *testscript.Env) error {
 	env.Setenv("HOME", env.Getenv("TMPDIR"))
 	env.Values[testKey{}] = env.T()
 	env.Setenv("GORACE", raceOptions)
+	env.Setenv(document.CacheVariable, sharedCache())
 	return err
+}
+
+// sharedCache is where every test's process finds the compiled PDF reader, which takes seconds to make.
+func sharedCache() string {
+	dir, _ := os.UserCacheDir() // without one, braidrun finds a folder itself
+	if dir == "" {
+		return ""
+	}
+	return filepath.Join(dir, "braidrun")
 }
 
 type testKey struct{}

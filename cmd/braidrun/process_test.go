@@ -6,6 +6,8 @@ import (
 	"os/exec"
 	"path/filepath"
 	"testing"
+
+	"braidrun/pkg/internal/document"
 )
 
 // outcome is how a process ended.
@@ -17,7 +19,7 @@ type outcome struct {
 // command returns braidrun, ready to start in dir with a clean environment.
 func command(dir string, args ...string) *exec.Cmd {
 	cmd := exec.Command("braidrun", args...)
-	cmd.Dir, cmd.Env = dir, []string{"PATH=" + os.Getenv("PATH"), "HOME=" + dir, "GORACE=" + raceOptions}
+	cmd.Dir, cmd.Env = dir, []string{"PATH=" + os.Getenv("PATH"), "HOME=" + dir, "GORACE=" + raceOptions, document.CacheVariable + "=" + sharedCache()}
 	return cmd
 }
 
