@@ -7,6 +7,7 @@ import (
 	"runtime/debug"
 
 	"braidrun/pkg/cli"
+	"braidrun/pkg/steps/function"
 )
 
 // version is set by the release build.
@@ -14,6 +15,7 @@ var version string
 
 func main() {
 	delayFirstCollection()
+	function.ServeIfAsked()
 	app := &cli.App{Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr, Environ: os.Environ(), Version: version}
 	if info, ok := debug.ReadBuildInfo(); ok && version == "" {
 		app.Version = info.Main.Version

@@ -16,7 +16,10 @@ func checkFunctions(b *builder) {
 			if body.Language != workflow.FunctionLanguage {
 				continue
 			}
-			_, err := function.Compile(body.Template.Template)
+			f, err := function.Bind(body.Template.Template)
+			if err == nil {
+				err = f.Check()
+			}
 			bad, ok := errors.AsType[*function.SyntaxError](err)
 			if !ok {
 				continue // checkScripts reports references that cannot be bound

@@ -8,20 +8,20 @@ import (
 )
 
 func (st *Steps) runFunction(ctx context.Context, s *executor.Scope) (string, error) {
-	f, err := st.compileFunction(s)
+	f, err := st.bindFunction(s)
 	if err != nil {
 		return "", err
 	}
 	s.Input(scriptInput(s))
-	return f.Call(ctx, function.Host{Resolve: s.Value, Log: s.Log, Client: st.fetcher(), Observe: s.Observe})
+	return st.Engines.Call(ctx, f, function.Host{Resolve: s.Value, Log: s.Log, Client: st.fetcher(), Observe: s.Observe})
 }
 
-// compileFunction keeps the code of a step that may run again: a nested step, or an item of one.
-func (st *Steps) compileFunction(s *executor.Scope) (*function.Function, error) {
+// bindFunction keeps the code of a step that may run again: a nested step, or an item of one.
+func (st *Steps) bindFunction(s *executor.Scope) (*function.Function, error) {
 	if f, ok := st.functions.Load(s.Node); ok {
 		return f.(*function.Function), nil
 	}
-	f, err := function.Compile(s.Node.Step.Function.Template.Template)
+	f, err := function.Bind(s.Node.Step.Function.Template.Template)
 	if err == nil && s.Path != s.Node.Name {
 		st.functions.Store(s.Node, f)
 	}

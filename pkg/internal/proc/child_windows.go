@@ -35,7 +35,7 @@ func (*guard) dismiss() {}
 func spawn(_ context.Context, path string, cmd *Command, _ *guard) (_ *child, err error) {
 	c := &child{cmd: exec.Command(path, cmd.Args...)}
 	c.cmd.Dir, c.cmd.Env = cmd.Dir, append([]string{}, cmd.Env...)
-	c.cmd.SysProcAttr = &syscall.SysProcAttr{CreationFlags: windows.CREATE_NEW_PROCESS_GROUP}
+	c.cmd.SysProcAttr = ownGroup()
 	if c.job, err = windows.CreateJobObject(nil, nil); err != nil {
 		return nil, err
 	}
@@ -163,3 +163,7 @@ func (c *child) release() {
 func Capacity() int { return 1 << 16 }
 
 func exhausted(error) bool { return false }
+
+func ownGroup() *syscall.SysProcAttr {
+	return &syscall.SysProcAttr{CreationFlags: windows.CREATE_NEW_PROCESS_GROUP}
+}

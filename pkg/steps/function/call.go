@@ -18,35 +18,22 @@ import (
 	"braidrun/pkg/steps/script/binding"
 )
 
-// value is one reference's value.
-type value struct {
-	text   string
-	isJSON bool
-}
-
-// call is one run of a function. But for waiting and tasks, only the engine's goroutine touches it.
+// call is one run of a function, in an interpreter of its own.
 type call struct {
-	Host
-	ctx     context.Context
-	vm      *goja.Runtime
-	waiting atomic.Bool
+	*server
+	vm    *goja.Runtime
+	exact *exactJSON
 
-	tasks     chan func() error // what finished requests and timers have the engine do
-	requests  int               // in flight
-	timers    map[int64]func() bool
-	lastTimer int64
-	unhandled []*goja.Promise
+	requests    map[int]func(answer) error // what settles each request that has no reply yet
+	queued      []*request                 // those among them that wait their turn
+	lastRequest int
+	timers      []timer // in the order that they fire
+	lastTimer   int64
+	unhandled   []*goja.Promise
 }
 
-func newCall(ctx context.Context, host Host) *call {
-	return &call{Host: host, ctx: ctx, vm: goja.New(), tasks: make(chan func() error)}
-}
-
-func (c *call) run(f *Function, values []value) (output string, err error) {
+func (c *call) run(program *goja.Program, t *task) (output string, err error) {
 	defer func() {
-		for _, stop := range c.timers {
-			stop()
-		}
 		if fault := recover(); fault != nil {
 			err, _ = fault.(error)
 			if err == nil {
@@ -55,11 +42,14 @@ func (c *call) run(f *Function, values []value) (output string, err error) {
 		}
 		err = c.explain(err)
 	}()
-	c.prepare(values)
-	if f.locales {
+	c.prepare(t.Values)
+	if strings.Contains(t.Code, "JSON") {
+		c.json()
+	}
+	if strings.Contains(t.Code, "ocale") {
 		c.guardLocales()
 	}
-	compiled := must(c.vm.RunProgram(f.program))
+	compiled := must(c.vm.RunProgram(program))
 	body, ok := goja.AssertFunction(compiled)
 	if !ok {
 		return "", errors.New("the function closes a brace that it did not open")
@@ -69,7 +59,7 @@ func (c *call) run(f *Function, values []value) (output string, err error) {
 		return "", err
 	}
 	// A request that was not awaited is still seen through: it may be the point of the step.
-	for c.requests > 0 {
+	for len(c.requests) > 0 {
 		if err := c.next(); err != nil {
 			return "", err
 		}
@@ -118,52 +108,33 @@ func (c *call) prepare(values []value) {
 	})
 	items := make([]any, len(values))
 	for i, v := range values {
-		items[i] = v.text
-		if v.isJSON {
-			items[i] = c.parse(v.text)
+		items[i] = v.Text
+		if v.IsJSON {
+			items[i] = c.parse(v.Text)
 		}
 	}
 	_ = vm.GlobalObject().SetPrototype(vm.NewDynamicObject(&globals{call: c, made: map[string]goja.Value{binding.Array: vm.NewArray(items...)}}))
 }
 
-func (c *call) parse(text string) goja.Value {
-	if n, err := strconv.ParseInt(text, 10, 32); err == nil && text != "-0" {
-		return c.vm.ToValue(n)
-	}
-	return must(c.json("parse", c.vm.ToValue(text)))
-}
-
-// json calls a method of JSON, which the engine builds at its first use.
-func (c *call) json(method string, arguments ...goja.Value) (goja.Value, error) {
-	if object, ok := c.vm.GlobalObject().Get("JSON").(*goja.Object); ok {
-		if f, ok := goja.AssertFunction(object.Get(method)); ok {
-			return f(goja.Undefined(), arguments...)
-		}
-	}
-	return nil, fmt.Errorf("the function has replaced JSON.%s", method)
-}
-
 // next waits for a request or a timer, and runs the code that waited for it.
 func (c *call) next() error {
-	if c.requests+len(c.timers) == 0 {
+	if len(c.requests)+len(c.timers) == 0 {
 		return errors.New("the function awaits a promise that nothing will settle")
 	}
-	c.waiting.Store(true)
-	select {
-	case task := <-c.tasks:
-		c.waiting.Store(false)
-		return task()
-	case <-c.ctx.Done():
-		return c.ctx.Err()
+	delay := time.Duration(-1)
+	if len(c.timers) > 0 {
+		delay = max(0, time.Until(c.timers[0].due))
 	}
+	a := c.wait(delay)
+	if a.ID == 0 {
+		return c.fireTimer()
+	}
+	return c.replied(a)
 }
 
-// post hands a task to the engine's goroutine.
-func (c *call) post(task func() error) {
-	select {
-	case c.tasks <- task:
-	case <-c.ctx.Done():
-	}
+// stringify writes a value as JSON, whatever the function has done to the global of that name.
+func (c *call) stringify(v, replacer goja.Value) (goja.Value, error) {
+	return c.json().write(goja.Undefined(), v, replacer)
 }
 
 func (c *call) output(result goja.Value) (string, error) {
@@ -180,7 +151,7 @@ func (c *call) output(result goja.Value) (string, error) {
 	if object, ok := result.(*goja.Object); ok && object.ClassName() == "Error" {
 		return "", fmt.Errorf("the result is an error that was returned, not thrown: %w", c.thrown(result))
 	}
-	text, err := c.json("stringify", result)
+	text, err := c.stringify(result, goja.Undefined())
 	if err != nil {
 		return "", fmt.Errorf("the result cannot be written as JSON: %s", c.explain(err).Error())
 	}
@@ -197,7 +168,7 @@ func (c *call) output(result goja.Value) (string, error) {
 
 // emptied reports a part of a result that JSON writes as {}, though it is not empty.
 func (c *call) emptied(result goja.Value) (fault error) {
-	_, _ = c.json("stringify", result, c.vm.ToValue(func(in goja.FunctionCall) goja.Value { // it has just been written without fault
+	_, _ = c.stringify(result, c.vm.ToValue(func(in goja.FunctionCall) goja.Value { // it has just been written without fault
 		if object, ok := in.Argument(1).(*goja.Object); ok && fault == nil {
 			verb := "holds"
 			if object == result {
@@ -234,6 +205,9 @@ func (c *call) thrown(v goja.Value) error {
 	if message == "ReferenceError: input is not defined" {
 		message += "; read a step's output with <NAME.content> or <NAME.result>"
 	}
+	if strings.HasPrefix(message, "TypeError") && strings.Contains(message, "BigInt") {
+		message += "; a whole number past 9007199254740991 is a BigInt, which String(n) keeps whole and Number(n) rounds"
+	}
 	return located(message, stack)
 }
 
@@ -250,7 +224,7 @@ func located(message, stack string) error {
 // show words a value for a log or an error.
 func (c *call) show(v goja.Value) (text string) {
 	if object, ok := v.(*goja.Object); ok && object.ClassName() != "Error" && object.ClassName() != "RegExp" {
-		if json, err := c.json("stringify", v); err == nil && goja.IsString(json) {
+		if json, err := c.stringify(v, goja.Undefined()); err == nil && goja.IsString(json) {
 			return json.String()
 		}
 	}

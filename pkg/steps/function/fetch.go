@@ -16,31 +16,44 @@ import (
 // fetch is the web's, for text: the options are method, headers, body and redirect.
 func (c *call) fetch(in goja.FunctionCall) goja.Value {
 	promise, resolve, reject := c.vm.NewPromise()
-	var request fetch.Request
-	if thrown := c.vm.Try(func() { request = c.request(in) }); thrown != nil {
+	var r *request
+	if thrown := c.vm.Try(func() { r = c.request(in) }); thrown != nil {
 		return must(c.vm.ToValue(promise), reject(thrown.Value()))
 	}
 	failure := c.vm.NewTypeError("") // made now, while the stack holds the caller's line
-	c.requests++
-	c.Observe()
-	go func() {
-		ctx, cancel := context.WithTimeoutCause(c.ctx, fetch.DefaultTimeout, fmt.Errorf("timed out after %s", fetch.DefaultTimeout))
-		defer cancel()
-		reply, err := c.Client.Do(ctx, request)
-		c.post(func() error {
-			c.requests--
-			if err != nil {
-				_ = failure.Set("message", "fetch failed: "+err.Error())
-				return reject(failure)
-			}
-			return resolve(c.response(reply))
-		})
-	}()
+	c.lastRequest++
+	r.ID = c.lastRequest
+	if c.requests == nil {
+		c.requests = map[int]func(answer) error{}
+	}
+	c.requests[r.ID] = func(a answer) error {
+		if a.Reply == nil {
+			_ = failure.Set("message", "fetch failed: "+a.Fault)
+			return reject(failure)
+		}
+		return resolve(c.response(a.Reply))
+	}
+	c.queued = append(c.queued, r)
+	c.sendQueued()
 	return c.vm.ToValue(promise)
 }
 
-func (c *call) request(in goja.FunctionCall) fetch.Request {
-	r := fetch.Request{Method: http.MethodGet, URL: in.Argument(0).String(), Header: http.Header{}}
+func (c *call) sendQueued() {
+	if len(c.queued) > 0 && len(c.requests)-len(c.queued) < maxRequests {
+		c.send(report{Kind: fetching, Request: c.queued[0]})
+		c.queued = c.queued[1:]
+	}
+}
+
+func (c *call) replied(a answer) error {
+	settle := c.requests[a.ID]
+	delete(c.requests, a.ID)
+	c.sendQueued()
+	return settle(a)
+}
+
+func (c *call) request(in goja.FunctionCall) *request {
+	r := &request{Method: http.MethodGet, URL: in.Argument(0).String(), Header: http.Header{}}
 	if absent(in.Argument(1)) {
 		return r
 	}
@@ -63,13 +76,16 @@ func (c *call) request(in goja.FunctionCall) fetch.Request {
 		panic(c.vm.NewTypeError("the body of a fetch is text; use JSON.stringify"))
 	}
 	r.Body = textOf(options.Get("body"))
+	if len(r.Body) > limit.Text {
+		panic(c.vm.NewTypeError("the body of a fetch passed the limit of %s", limit.TextInWords))
+	}
 	if r.Body != "" && r.Header.Get("Content-Type") == "" {
 		r.Header.Set("Content-Type", "text/plain;charset=UTF-8")
 	}
 	switch mode := textOf(options.Get("redirect")); mode {
 	case "", "follow":
 	case "manual":
-		r.Stay = func(int) bool { return true }
+		r.Manual = true
 	default:
 		panic(c.vm.NewTypeError(`redirect is "follow" or "manual", not %q`, mode))
 	}

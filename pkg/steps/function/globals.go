@@ -52,15 +52,24 @@ func (c *call) console() *goja.Object {
 		for i, argument := range in.Arguments {
 			words[i] = c.show(argument)
 		}
-		if c.ctx.Err() == nil { // else the step is over
-			c.Log(strings.Join(words, " ") + "\n")
+		line := strings.Join(words, " ") + "\n"
+		if len(line) > limit.Text {
+			panic(c.vm.NewTypeError("a line of the log passed the limit of %s", limit.TextInWords))
 		}
+		c.send(report{Kind: logged, Text: line})
 		return goja.Undefined()
 	})
 	for _, name := range [...]string{"log", "info", "warn", "error", "debug"} {
 		_ = console.Set(name, log) // a new object takes any property
 	}
 	return console
+}
+
+// timer is a call of setTimeout that has yet to fire.
+type timer struct {
+	id   int64
+	due  time.Time
+	fire func() error
 }
 
 func (c *call) setTimeout(in goja.FunctionCall) goja.Value {
@@ -71,27 +80,24 @@ func (c *call) setTimeout(in goja.FunctionCall) goja.Value {
 	// The engine reuses the array of arguments.
 	arguments := append([]goja.Value(nil), in.Arguments[min(2, len(in.Arguments)):]...)
 	c.lastTimer++
-	if c.timers == nil {
-		c.timers = map[int64]func() bool{}
-	}
-	id := c.lastTimer
-	fire := func() (err error) {
-		if c.timers[id] != nil {
-			delete(c.timers, id)
-			_, err = callback(goja.Undefined(), arguments...)
-		}
+	delay := time.Duration(max(0, min(in.Argument(1).ToInteger(), 1<<31))) * time.Millisecond
+	t := timer{id: c.lastTimer, due: time.Now().Add(delay), fire: func() error {
+		_, err := callback(goja.Undefined(), arguments...)
 		return err
-	}
-	delay := time.Duration(min(in.Argument(1).ToInteger(), 1<<31)) * time.Millisecond
-	c.timers[id] = time.AfterFunc(delay, func() { c.post(fire) }).Stop
-	return c.vm.ToValue(id)
+	}}
+	at := sort.Search(len(c.timers), func(i int) bool { return c.timers[i].due.After(t.due) })
+	c.timers = slices.Insert(c.timers, at, t)
+	return c.vm.ToValue(t.id)
+}
+
+func (c *call) fireTimer() error {
+	t := c.timers[0]
+	c.timers = c.timers[1:]
+	return t.fire()
 }
 
 func (c *call) clearTimeout(id int64) {
-	if stop := c.timers[id]; stop != nil {
-		stop()
-		delete(c.timers, id)
-	}
+	c.timers = slices.DeleteFunc(c.timers, func(t timer) bool { return t.id == id })
 }
 
 func (c *call) btoa(text string) string {

@@ -2,6 +2,9 @@
 // data. No value ever enters the code, so a script is compiled once, whatever it is run with, and
 // the worst that a misread quotation can do is give a syntax error or the wrong text.
 //
+// A script may still hand a value on to another interpreter as code. Where that can be seen, the
+// value gets a Guard.
+//
 // Line numbers are kept. Each language has a file that tells how a reference is quoted.
 package binding
 
@@ -46,11 +49,8 @@ func Compile(language workflow.Language, script template.Template) (Program, []P
 
 // CompileAfter is Compile for a script that follows a preamble: it numbers its values from first.
 func CompileAfter(language workflow.Language, script template.Template, first int) (Program, []Problem) {
-	if script.Parts == nil {
-		return Program{Code: script.Source}, nil
-	}
 	r := newRewriter(script)
-	if len(r.sites) == 0 {
+	if len(r.sites) == 0 && (language != workflow.FunctionLanguage || strings.Contains(r.src, markText)) {
 		return Program{Code: r.src}, nil
 	}
 	if strings.Count(r.src, markText) > len(r.sites) {
@@ -72,6 +72,9 @@ func CompileAfter(language workflow.Language, script template.Template, first in
 		lua{r}.code()
 	default:
 		return Program{Code: script.Source}, nil // the parser reports an unknown language
+	}
+	if len(r.sites) > 0 {
+		r.findCalls(language)
 	}
 	return r.finish(first, before, after), r.problems
 }
@@ -98,6 +101,7 @@ type site struct {
 	ref           *template.Ref
 	state         state
 	form          Form
+	guard Guard
 	before, after string // around the expression
 }
 
@@ -116,7 +120,10 @@ type edit struct {
 }
 
 func newRewriter(script template.Template) *rewriter {
-	r := &rewriter{}
+	r := &rewriter{src: script.Source}
+	if script.Parts == nil {
+		return r
+	}
 	var src strings.Builder
 	for _, part := range script.Parts {
 		if part.Ref == nil {
@@ -184,6 +191,16 @@ func (r *rewriter) skip(start, end int) int {
 	return end
 }
 
+// guard lets only a plain word or number through a reference that is part of another program.
+func (r *rewriter) guard(at int, g Guard) {
+	s := r.site(at)
+	if s.state != bound || s.form == Integer || s.guard != (Guard{}) {
+		return
+	}
+	s.guard = g
+	r.warn(at, g.demand(), g.Rewrite)
+}
+
 func (r *rewriter) refuse(at int, message, hint string) {
 	r.warn(at, message, hint)
 	r.site(at).state, r.problems[len(r.problems)-1].Warning = left, false
@@ -213,6 +230,7 @@ func (r *rewriter) finish(first int, before, after string) Program {
 	type key struct {
 		text string
 		form Form
+		guard Guard
 	}
 	var p Program
 	numbers := map[key]int{}
@@ -228,12 +246,12 @@ func (r *rewriter) finish(first int, before, after string) Program {
 			r.replace(s.at, s.at+1, unbound)
 			continue
 		}
-		n, ok := numbers[key{s.ref.Text, s.form}]
+		n, ok := numbers[key{s.ref.Text, s.form, s.guard}]
 		// Like two literals, two parsed values are two objects.
 		if !ok || s.form == Parsed {
 			n = first + len(p.Values)
-			numbers[key{s.ref.Text, s.form}] = n
-			p.Values = append(p.Values, Value{s.ref, s.form})
+			numbers[key{s.ref.Text, s.form, s.guard}] = n
+			p.Values = append(p.Values, Value{s.ref, s.form, s.guard})
 		}
 		r.replace(s.at, s.at+1, s.before+before+strconv.Itoa(n)+after+s.after)
 	}

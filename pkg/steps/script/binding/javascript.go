@@ -37,6 +37,9 @@ func (j javascript) code(i int, nested bool) int {
 			i, operand = j.pattern(i)
 		case isWord(c) || c == '$':
 			i = j.wordEnd(i + 1)
+			if !j.node {
+				j.keepDigits(start, i)
+			}
 			operand = last == "." || !listed(j.src[start:i], "return typeof instanceof in of new delete void throw case do else yield await")
 		case j.has(i, "++") || j.has(i, "--"):
 			i += 2

@@ -145,7 +145,8 @@ func (r *ruby) bindAll(marks []int, kind byte) {
 	for _, at := range marks {
 		switch kind {
 		case 'x':
-			r.refuse(at, "is in a shell command, where it would be code", `pass it as an argument: IO.popen(["program", "REF"]).read`)
+			r.bindQuoted(at, Text, "#{", "}")
+			r.guard(at, Guard{Runner: "a shell", Rewrite: rubyRewrite})
 		case 's':
 			r.refuse(at, "is in a symbol that cannot take a value", `write :"REF"`)
 		case 'r':

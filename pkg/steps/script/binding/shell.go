@@ -10,7 +10,8 @@ import (
 )
 
 // shell binds bash and sh from their syntax tree. This file finds how a reference is quoted;
-// shellwords.go finds what the command around it will do with the value.
+// shellwords.go finds what the command around it will do with the value, and shellcode.go
+// whether it reaches another interpreter.
 type shell struct {
 	*rewriter
 	posix bool
@@ -37,6 +38,7 @@ func bindShell(r *rewriter, posix bool) {
 		return
 	}
 	syntax.Walk(file, s.visit)
+	s.findCode(file)
 	for variable := range s.numbers {
 		for _, at := range s.stored[variable] {
 			if site := s.site(at); site.form == Text {

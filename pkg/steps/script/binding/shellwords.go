@@ -36,62 +36,33 @@ func (s *shell) use(at int, p place) (form Form, ok bool) {
 			s.refuse(at, "is in the word that ends a heredoc", "use a fixed word")
 			return Text, false
 		}
-		call, _ := s.path[p.depth-2].(*syntax.Stmt).Cmd.(*syntax.CallExpr)
-		if call != nil && (p.heredoc != nil || n.Op == syntax.WordHdoc) && !s.alone(p.word) {
-			if words := s.words(call); readsProgram(words) {
-				return Text, s.refuseCode(at, words[0])
-			}
-		}
 	case *syntax.CallExpr:
-		return s.argument(at, n, p.word)
+		return s.argument(at, n, p.word), true
 	}
 	return Text, true
 }
 
-func (s *shell) argument(at int, call *syntax.CallExpr, word *syntax.Word) (form Form, ok bool) {
+func (s *shell) argument(at int, call *syntax.CallExpr, word *syntax.Word) Form {
 	words := s.words(call)
 	n := slices.Index(call.Args, word) - (len(call.Args) - len(words))
 	if len(call.Args) == 1 && s.alone(word) {
 		s.warn(at, "stands as a whole command, so its value is taken as one program's name", `to run it as a command line, write eval "REF"`)
 	}
 	if n < 1 {
-		return Text, true
+		return Text
 	}
 	switch command := words[0]; {
 	case command == "printf" && (n == 1 || n == 2 && words[1] == "--" || n == 3 && words[1] == "-v"):
-		return Printf, true
+		return Printf
 	case command == "echo" && s.posix && len(words) == len(call.Args) && call.Args[0].Lit() == "echo":
 		s.replaceEcho(call)
-		return Escapes, true
+		return Escapes
 	case command == "echo" && listed(words[1], "-e -ne -en"):
-		return Escapes, true
+		return Escapes
 	case listed(command, "read unset mapfile readarray let declare local typeset"), words[n-1] == "-v" && listed(command, "printf test ["):
-		return Operand, true
-	case s.alone(word):
-		// A value that is the whole of a program is meant as one.
-	case command == "trap" && n == 1:
-		return Text, s.refuseCode(at, command)
-	case command == "eval" || command == "ssh" && n > 1 && strings.Contains(words[n], " ") ||
-		listed(command, "awk gawk") && strings.Contains(words[n], "{"):
-		s.warn(at, "becomes part of the code that "+command+" runs", "pass the value in a variable or as an argument of its own")
-	default:
-		// Behind xargs, find or docker too.
-		for i := n - 2; i >= 0; i-- {
-			if takesProgram(words[i], words[n-1]) {
-				return Text, s.refuseCode(at, words[i])
-			}
-			if !strings.HasPrefix(words[i], "-") && !strings.HasSuffix(words[max(i-1, 0)], "o") {
-				break
-			}
-		}
+		return Operand
 	}
-	return Text, true
-}
-
-func (s *shell) refuseCode(at int, command string) (ok bool) {
-	s.refuse(at, "is in the code that "+path.Base(command)+" runs, where it cannot be kept as data",
-		"put it in a variable first (export VALUE=REF), and read that in the inner code")
-	return false
+	return Text
 }
 
 func (s *shell) replaceEcho(call *syntax.CallExpr) {
@@ -150,39 +121,3 @@ func flags(declaration *syntax.DeclClause) (letters string) {
 	return letters
 }
 
-// programFlag returns the letters of the options after which an interpreter takes a program.
-func programFlag(command string) string {
-	switch strings.TrimRight(path.Base(command), "0123456789.") {
-	case "sh", "bash", "dash", "zsh", "ksh", "python":
-		return "c"
-	case "node", "tsx":
-		return "ep"
-	case "ruby", "perl", "lua":
-		return "eE"
-	case "php":
-		return "r"
-	}
-	return ""
-}
-
-func takesProgram(command, option string) bool {
-	letters := programFlag(command)
-	return letters != "" && (option == "--eval" ||
-		len(option) > 1 && option[0] == '-' && option[1] != '-' && strings.ContainsAny(option[len(option)-1:], letters))
-}
-
-// readsProgram reports whether a command is an interpreter that takes its program from its input.
-func readsProgram(words []string) bool {
-	if len(words) == 0 || programFlag(words[0]) == "" {
-		return false
-	}
-	for _, word := range words[1:] {
-		if word == "-" || word == "-s" {
-			break
-		}
-		if !strings.HasPrefix(word, "-") {
-			return false
-		}
-	}
-	return true
-}

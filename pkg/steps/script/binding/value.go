@@ -28,11 +28,47 @@ const (
 type Value struct {
 	Ref  *template.Ref
 	Form Form
+	Guard Guard // zero unless the value becomes part of another program
+}
+
+// Guard restricts a value that becomes part of the code of another interpreter, which no quoting of
+// the script's own can keep as data.
+type Guard struct {
+	Runner  string // the interpreter, as a message names it
+	Rewrite string // the safe way, where REF is the reference
+	Number  bool   // there, even a word would be a command
+}
+
+func (g Guard) demand() string {
+	if g.Number {
+		return "is in the code that " + g.Runner + " runs, so its value must be a whole number"
+	}
+	return "is in the code that " + g.Runner + " runs, so its value must be a plain word or number"
+}
+
+// admits reports whether a value is letters, digits and underscores, with single dots or hyphens
+// between them, or a number. No language ends a quotation or starts a command with those.
+func (g Guard) admits(text string) bool {
+	if _, whole := decimal(text); g.Number {
+		return whole && text == strings.TrimSpace(text)
+	}
+	if len(text) > 1 && text[0] == '-' && isDigit(text[1]) {
+		text = text[1:]
+	}
+	for word := range strings.SplitSeq(strings.ReplaceAll(text, "-", "."), ".") {
+		if word == "" || strings.ContainsFunc(word, func(r rune) bool { return r != '_' && !unicode.In(r, unicode.Letter, unicode.Digit, unicode.Mark) }) {
+			return false
+		}
+	}
+	return true
 }
 
 // Prepare returns what the program must find for a reference whose value is text: a string, or
 // with isJSON a document to parse. It fails for a value that the place cannot take as data.
 func (v Value) Prepare(text string) (prepared string, isJSON bool, err error) {
+	if g := v.Guard; g != (Guard{}) && !g.admits(text) {
+		return "", false, fmt.Errorf("%s %s, and it is not; %s", v.Ref.Text, g.demand(), strings.ReplaceAll(g.Rewrite, "REF", v.Ref.Text))
+	}
 	switch v.Form {
 	case Parsed:
 		return text, jsontext.Valid(text), nil

@@ -1,0 +1,366 @@
+package binding
+
+import (
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+
+	"mvdan.cc/sh/v3/syntax"
+)
+
+// codeFinder finds the references that a shell script hands to another interpreter as code. It starts
+// from each interpreter's code, and follows it back through variables, pipes, files and functions.
+type codeFinder struct {
+	*shell
+	commands  []*syntax.Stmt                  // those that are simple commands
+	piped     map[*syntax.Stmt]*syntax.Stmt   // what is before the pipe
+	assigned  map[string][]*syntax.Word       // the values of each variable
+	written   map[string][]*syntax.Stmt       // what is written to each file
+	functions map[string]*syntax.FuncDecl     // by name
+	owners    map[*syntax.ParamExp]string     // the function that an expansion is in
+	callers   map[string][]*syntax.CallExpr   // by the command's name
+}
+
+// flow is what reaches one interpreter as its code.
+type flow struct {
+	marks   []int
+	written bool // the author wrote some of it
+	seen    map[syntax.Node]bool
+}
+
+func (s *shell) findCode(file *syntax.File) {
+	f := &codeFinder{shell: s, piped: map[*syntax.Stmt]*syntax.Stmt{}, assigned: map[string][]*syntax.Word{},
+		written: map[string][]*syntax.Stmt{}, functions: map[string]*syntax.FuncDecl{},
+		owners: map[*syntax.ParamExp]string{}, callers: map[string][]*syntax.CallExpr{}}
+	for node := range syntax.Preorder(file) {
+		f.note(node)
+	}
+	for _, stmt := range f.commands {
+		args := stmt.Cmd.(*syntax.CallExpr).Args
+		f.command(args, stmt)
+		if function := f.functions[f.bare(args[0])]; function != nil {
+			f.inline(function, args[1:], stmt)
+		}
+	}
+}
+
+func (f *codeFinder) note(node syntax.Node) {
+	switch n := node.(type) {
+	case *syntax.Assign:
+		if n.Name != nil && n.Value != nil {
+			f.assigned[n.Name.Value] = append(f.assigned[n.Name.Value], n.Value)
+		}
+	case *syntax.WordIter:
+		f.assigned[n.Name.Value] = append(f.assigned[n.Name.Value], n.Items...)
+	case *syntax.BinaryCmd:
+		if isPipe(n) {
+			f.piped[n.Y] = n.X
+		}
+	case *syntax.FuncDecl:
+		if n.Name == nil {
+			return
+		}
+		f.functions[n.Name.Value] = n
+		for inner := range syntax.Preorder(n.Body) {
+			if expansion, ok := inner.(*syntax.ParamExp); ok {
+				f.owners[expansion] = n.Name.Value
+			}
+		}
+	case *syntax.Stmt:
+		f.noteStatement(n)
+	}
+}
+
+func (f *codeFinder) noteStatement(stmt *syntax.Stmt) {
+	var targets []*syntax.Word
+	for _, r := range stmt.Redirs {
+		if r.Op == syntax.RdrOut || r.Op == syntax.AppOut {
+			targets = append(targets, r.Word)
+		}
+	}
+	if call, ok := stmt.Cmd.(*syntax.CallExpr); ok && len(call.Args) > 0 {
+		name := f.bare(call.Args[0])
+		f.commands, f.callers[name] = append(f.commands, stmt), append(f.callers[name], call)
+		if name == "tee" {
+			targets = append(targets, call.Args[1:]...)
+		}
+	}
+	for _, target := range targets {
+		f.written[f.fileName(target)] = append(f.written[f.fileName(target)], stmt)
+	}
+}
+
+func isPipe(n *syntax.BinaryCmd) bool { return n.Op == syntax.Pipe || n.Op == syntax.PipeAll }
+
+// bare returns a word as written, without its quotes.
+func (f *codeFinder) bare(word *syntax.Word) string {
+	return strings.TrimPrefix(strings.ReplaceAll(strings.ReplaceAll(f.source(word), `"`, ""), "'", ""), `\`)
+}
+
+func (f *codeFinder) fileName(word *syntax.Word) string {
+	return path.Clean(strings.ReplaceAll(strings.ReplaceAll(f.bare(word), "{", ""), "}", ""))
+}
+
+// inline reads the commands of a function as if they stood where it is called.
+func (f *codeFinder) inline(function *syntax.FuncDecl, args []*syntax.Word, caller *syntax.Stmt) {
+	for node := range syntax.Preorder(function.Body) {
+		call, ok := node.(*syntax.CallExpr)
+		if !ok || len(call.Args) == 0 {
+			continue
+		}
+		words := call.Args
+		if i := slices.IndexFunc(words, func(w *syntax.Word) bool { return listed(f.bare(w), "$@ ${@}") }); i >= 0 {
+			words = slices.Concat(words[:i], args, words[i+1:])
+		}
+		if len(words) > 0 {
+			f.command(words, caller)
+		}
+	}
+}
+
+// command looks for interpreters in a command: at its start, or behind what only runs them.
+func (f *codeFinder) command(words []*syntax.Word, stmt *syntax.Stmt) {
+	texts := make([]string, len(words))
+	for i, word := range words {
+		texts[i] = f.bare(word)
+	}
+	first := path.Base(texts[0])
+	if f.written[f.fileName(words[0])] != nil && strings.Contains(texts[0], "/") {
+		f.run(first, unknownInterpreter(), invocation{files: []int{0}}, words, stmt)
+	}
+	wrapped := listed(first, wrappers) || f.functions[first] != nil || strings.Contains(texts[0], "$")
+	for i := range words {
+		name, in, options, ok := f.interpreter(words[i], texts[i], i == 0)
+		if !ok || i > 0 && listed(first, "echo printf grep egrep") {
+			continue
+		}
+		v := in.read(append(options, texts[i+1:]...))
+		if i > 0 && !wrapped { // only an option such as python -c leaves no doubt that this is a command
+			if in.operands != scriptFile || in.names == "" {
+				continue
+			}
+			v = invocation{code: v.code}
+		}
+		// xargs -I pastes its input into the code.
+		v.input = v.input && first != "xargs" || first == "xargs" && v.code != nil && slices.ContainsFunc(texts[:i], func(t string) bool { return strings.HasPrefix(t, "-I") })
+		f.run(name, in, v, slices.Concat(make([]*syntax.Word, len(options)), words[i+1:]), stmt)
+	}
+}
+
+// interpreter tells which one a word names. A variable may hold options too, as PY="python3 -u" does.
+func (f *codeFinder) interpreter(word *syntax.Word, text string, first bool) (name string, in interpreter, options []string, ok bool) {
+	if !strings.ContainsAny(text, "$`"+markText) || strings.Contains(text, "/") && !strings.ContainsAny(path.Base(text), "$})`"+markText) {
+		in, ok = interpreterNamed(text)
+		return path.Base(text), in, nil, ok && (first || !listed(text, ". r at ed source script shell"))
+	}
+	if strings.Contains(text, markText) {
+		return "the command", unknownInterpreter(), nil, first
+	}
+	values := f.assigned[strings.Trim(text, "${}")]
+	for _, value := range values {
+		fields := strings.Fields(f.bare(value))
+		for i, field := range fields {
+			if in, ok := interpreterNamed(strings.TrimRight(field, ")}`")); ok && !strings.Contains(field, markText) {
+				if strings.Contains(f.bare(value), "$") {
+					return text, in, nil, true
+				}
+				return text, in, fields[i+1:], true
+			}
+		}
+	}
+	if values != nil && !slices.ContainsFunc(values, func(w *syntax.Word) bool { return strings.ContainsAny(f.source(w), "$`"+markText) }) {
+		return "", in, nil, false // the script names some other program
+	}
+	if strings.Contains(f.source(word), " ") && !strings.HasPrefix(text, "$(") && text[0] != '`' {
+		return "", in, nil, false
+	}
+	// $PYTHON_BIN, ${PY:-python3} and $(command -v node) say what they hold.
+	for _, piece := range slices.Backward(strings.FieldsFunc(text, func(r rune) bool { return r == '_' || r < 0x80 && !isWord(byte(r)) })) {
+		if in, ok := interpreterNamed(piece); ok && !listed(strings.ToLower(piece), "r at ed source script") {
+			return text, in, nil, true
+		}
+	}
+	return text, unknownInterpreter(), nil, first
+}
+
+// run guards the references that reach one interpreter. Some of args may be nil.
+func (f *codeFinder) run(name string, in interpreter, v invocation, args []*syntax.Word, stmt *syntax.Stmt) {
+	code := &flow{seen: map[syntax.Node]bool{}}
+	for _, i := range v.code {
+		f.word(code, args[i])
+	}
+	for _, i := range v.files {
+		f.file(code, args[i], stmt)
+	}
+	if v.input {
+		f.input(code, stmt)
+	}
+	if !code.written {
+		return // a value that is the whole of a program is meant as one
+	}
+	for _, at := range code.marks {
+		guard := Guard{Runner: name, Rewrite: in.rewrite}
+		for _, i := range v.code {
+			if args[i] == nil || !strings.HasPrefix(in.names, "sed") {
+				continue
+			}
+			if start, end := span(args[i]); start <= at && at < end && !strings.ContainsAny(f.src[start:at], "=") {
+				guard.Number = !sedText(strings.TrimPrefix(f.src[start:at], "-e"))
+			}
+		}
+		f.guard(at, guard)
+	}
+}
+
+// fresh reports whether the flow has yet to take in a node.
+func (c *flow) fresh(node syntax.Node) bool {
+	seen := c.seen[node]
+	c.seen[node] = true
+	return !seen
+}
+
+// word adds the text that a word expands to.
+func (f *codeFinder) word(c *flow, word *syntax.Word) {
+	if word != nil && c.fresh(word) {
+		f.parts(c, word.Parts)
+	}
+}
+
+func (f *codeFinder) parts(c *flow, parts []syntax.WordPart) {
+	for _, part := range parts {
+		switch n := part.(type) {
+		case *syntax.Lit, *syntax.SglQuoted:
+			start, end := span(n)
+			for _, site := range f.within(start, end) {
+				c.marks = append(c.marks, site.at)
+			}
+			text := f.src[start:end]
+			if literal, ok := n.(*syntax.Lit); ok {
+				text = literal.Value[:min(len(literal.Value), len(text))] // a heredoc's span takes in its last word
+				text = f.src[start : start+len(text)]
+			}
+			c.written = c.written || strings.Trim(text, spaces+"'"+markText) != ""
+		case *syntax.DblQuoted:
+			f.parts(c, n.Parts)
+		case *syntax.CmdSubst:
+			f.output(c, n.Stmts...)
+		case *syntax.ParamExp:
+			f.variable(c, n)
+		}
+	}
+}
+
+func (f *codeFinder) variable(c *flow, n *syntax.ParamExp) {
+	// The script may be escaping the value: ${x//...}, ${x@Q}.
+	if n.Param == nil || n.Length || n.Repl != nil || n.Exp != nil && n.Exp.Op == syntax.OtherParamOps {
+		return
+	}
+	if n.Exp != nil && strings.ContainsAny(n.Exp.Op.String(), "-=+") {
+		f.word(c, n.Exp.Word)
+	}
+	name := n.Param.Value
+	position, _ := strconv.Atoi(name)
+	for _, call := range f.callers[f.owners[n]] {
+		for i, arg := range call.Args {
+			if i > 0 && (i == position || name == "*" || name == "@") {
+				f.word(c, arg)
+			}
+		}
+	}
+	// Likewise x=$(escape "$x").
+	if !slices.ContainsFunc(f.assigned[name], func(value *syntax.Word) bool { return f.rewrites(value, name) }) {
+		for _, value := range f.assigned[name] {
+			f.word(c, value)
+		}
+	}
+}
+
+// rewrites reports whether the value of a variable is worked out from its old one, and does not just hold it.
+func (f *codeFinder) rewrites(value *syntax.Word, name string) bool {
+	text := f.bare(value)
+	return strings.HasPrefix(text, "${"+name+"/") || strings.HasPrefix(text, "${"+name+"@") ||
+		strings.HasPrefix(text, "$(") && strings.Contains(strings.ReplaceAll(text, "{", ""), "$"+name)
+}
+
+// file adds what the script has put in a file.
+func (f *codeFinder) file(c *flow, word *syntax.Word, reader *syntax.Stmt) {
+	if word == nil {
+		return
+	}
+	if substitution, ok := word.Parts[0].(*syntax.ProcSubst); ok {
+		f.output(c, substitution.Stmts...)
+	} else if listed(f.bare(word), "- /dev/stdin") {
+		f.input(c, reader)
+	} else {
+		f.output(c, f.written[f.fileName(word)]...)
+	}
+}
+
+// input adds what a statement reads.
+func (f *codeFinder) input(c *flow, stmt *syntax.Stmt) {
+	for _, r := range stmt.Redirs {
+		switch {
+		case r.Hdoc != nil:
+			f.word(c, r.Hdoc)
+		case r.Op == syntax.WordHdoc:
+			f.word(c, r.Word)
+		case r.Op == syntax.RdrIn && !listed(f.bare(r.Word), "- /dev/stdin"):
+			f.file(c, r.Word, stmt)
+		}
+	}
+	if before := f.piped[stmt]; before != nil {
+		f.output(c, before)
+	}
+}
+
+// output adds what statements print, as far as they pass values on unchanged.
+func (f *codeFinder) output(c *flow, stmts ...*syntax.Stmt) {
+	for _, stmt := range stmts {
+		if !c.fresh(stmt) {
+			continue
+		}
+		switch n := stmt.Cmd.(type) {
+		case nil: // $(<file)
+			f.input(c, stmt)
+		case *syntax.CallExpr:
+			f.printed(c, n.Args, stmt)
+		case *syntax.BinaryCmd:
+			if !isPipe(n) {
+				f.output(c, n.X)
+			}
+			f.output(c, n.Y)
+		default:
+			syntax.Walk(n, func(node syntax.Node) bool {
+				inner, ok := node.(*syntax.Stmt)
+				if ok {
+					f.output(c, inner)
+				}
+				return !ok
+			})
+		}
+	}
+}
+
+func (f *codeFinder) printed(c *flow, args []*syntax.Word, stmt *syntax.Stmt) {
+	if len(args) == 0 {
+		return
+	}
+	switch name := f.bare(args[0]); {
+	case name == "printf" && len(args) > 1 && strings.Contains(f.bare(args[1]), "%q"):
+		c.written = true
+	case name == "echo" || name == "printf":
+		for _, arg := range args[1:] {
+			if !listed(f.bare(arg), `-n -e %s %s\n`) {
+				f.word(c, arg)
+			}
+		}
+	case listed(name, "cat tee envsubst grep head tail sort uniq"):
+		f.input(c, stmt)
+		for _, arg := range args[1:] {
+			f.file(c, arg, stmt)
+		}
+	case f.functions[name] != nil:
+		f.output(c, f.functions[name].Body)
+	}
+}
