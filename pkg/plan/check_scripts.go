@@ -10,11 +10,12 @@ import (
 	"braidrun/pkg/workflow/template"
 )
 
-// checkScripts reports references that a script cannot take as data, and names in the environment
-// that could stand for two values.
+// checkScripts reports references that a script cannot take as data, names in the environment
+// that could stand for two values, and exit statuses that a shell reads in vain.
 func checkScripts(b *builder) {
 	checked := map[workflow.Name]bool{} // a preamble comes with every step of its language
 	for _, n := range b.nodes {
+		var statuses binding.Statuses
 		for _, script := range n.Uses.Texts {
 			if script.Language == "" {
 				continue
@@ -22,12 +23,17 @@ func checkScripts(b *builder) {
 			if script.Language != workflow.FunctionLanguage {
 				b.checkSpellings(n, script)
 			}
-			if script.Static() {
+			var wasted binding.Spans
+			if script.Language == workflow.Bash || script.Language == workflow.CLI {
+				wasted = statuses.Find(script.Template.Template)
+			}
+			if script.Static() && wasted == nil {
 				continue
 			}
 			if key := (workflow.Name{Text: string(script.Language) + script.Source, Pos: script.Pos}); !checked[key] {
 				checked[key] = true
 				b.checkBinding(script)
+				b.warnOfStatuses(script, wasted)
 			}
 		}
 	}
@@ -42,6 +48,14 @@ func (b *builder) checkBinding(script workflow.Reading) {
 			report = r.Warnf
 		}
 		report(pos, diag.UnsafeReference, "%s", p.Message).Fix("%s", p.Hint)
+	}
+}
+
+func (b *builder) warnOfStatuses(script workflow.Reading, spans binding.Spans) {
+	for _, span := range spans {
+		r, pos := script.Locate(b.r, span[0], span[1])
+		r.Warnf(pos, diag.NoEffect, "%s is always 0 here: the shell runs with -e, so the script ends if the command before it fails", script.Source[span[0]:span[1]]).
+			Fix("write status=0; COMMAND || status=$?, or put set +e before the command")
 	}
 }
 

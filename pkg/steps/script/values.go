@@ -1,12 +1,14 @@
 package script
 
 import (
+	"crypto/rand"
 	"fmt"
 	"slices"
 	"strconv"
 	"strings"
 
 	"braidrun/pkg/steps/script/binding"
+	"braidrun/pkg/workflow"
 	"braidrun/pkg/workflow/template"
 )
 
@@ -40,7 +42,7 @@ func (l *launch) placeReferences() error {
 		case err != nil:
 			return err
 		case isJSON:
-			l.data.add("json", "", text)
+			l.addJSON(text)
 		case !l.script.language.isShell():
 			l.data.add("text", "", text)
 		case strings.Contains(text, "\x00"):
@@ -52,6 +54,18 @@ func (l *launch) placeReferences() error {
 		}
 	}
 	return nil
+}
+
+// addJSON marks, for Node, the whole numbers that its parser would round.
+func (l *launch) addJSON(text string) {
+	if name := l.script.language.name; name == workflow.JavaScript || name == workflow.TypeScript {
+		if spans := binding.LargeIntegers(text); spans != nil {
+			mark := rand.Text()
+			l.data.add("exact", mark, spans.Quote(text, mark))
+			return
+		}
+	}
+	l.data.add("json", "", text)
 }
 
 func errNUL(what string) error {

@@ -39,7 +39,10 @@ local function parse(json, at)
   if first == '"' then return parse_string(json, at + 1) end
   if first ~= "[" and first ~= "{" then
     local word = json:match("^[%w.+-]+", at)
-    return tonumber(word) or words[word], at + #word
+    local number = tonumber(word)
+    -- A whole number that Lua would round stays a string, with all its digits.
+    if word:find("^-?%d+$") and #word > 14 and tostring(number) ~= word then number = word end
+    return number or words[word], at + #word
   end
   local items, count = {}, 0
   at = at + 1

@@ -16,6 +16,16 @@ function* records(file) {
   }
 }
 
+// Each whole number that a Number would round has come as a string that starts with mark.
+function parseExact(text, mark) {
+  if (JSON.rawJSON) {
+    BigInt.prototype.toJSON ??= function () {
+      return JSON.rawJSON(String(this));
+    };
+  }
+  return JSON.parse(text, (_, value) => (typeof value === "string" && value.startsWith(mark) ? BigInt(value.slice(mark.length)) : value));
+}
+
 // They can be looked up but are not listed: a copy of process.env must still start a program.
 function extendEnv(large) {
   process.env = new Proxy(process.env, {
@@ -51,6 +61,7 @@ if (fs.existsSync(process.env.BRAIDRUN_BUNDLE)) {
   for (const [kind, name, text] of records(process.env.BRAIDRUN_BUNDLE)) {
     if (kind === "text") values.push(text);
     if (kind === "json") values.push(JSON.parse(text));
+    if (kind === "exact") values.push(parseExact(text, name));
     if (kind === "env") large.set(name, text);
     if (kind === "imports") imports = true;
     if (kind === "home" && path.dirname(name) !== text) moveHome(fs.realpathSync(name), text, imports);
