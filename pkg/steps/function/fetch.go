@@ -2,7 +2,6 @@ package function
 
 import (
 	"cmp"
-	"context"
 	"fmt"
 	"net/http"
 	"strings"
@@ -10,6 +9,7 @@ import (
 	"github.com/dop251/goja"
 
 	"braidrun/pkg/internal/jsontext"
+	"braidrun/pkg/internal/limit"
 	"braidrun/pkg/steps/fetch"
 )
 

@@ -2,8 +2,12 @@ package function
 
 import (
 	"encoding/base64"
+	"slices"
+	"sort"
 	"strings"
 	"time"
+
+	"braidrun/pkg/internal/limit"
 
 	"github.com/dop251/goja"
 )

@@ -15,7 +15,7 @@ import (
 // exactJSON is the interpreter's JSON, made to keep every digit of a whole number: one that a
 // Number would round is read as a BigInt, and a BigInt is written as a number.
 type exactJSON struct {
-	vm *goja.Runtime
+	vm               *goja.Runtime
 	read, write, raw goja.Callable
 }
 

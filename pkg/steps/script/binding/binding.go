@@ -101,7 +101,7 @@ type site struct {
 	ref           *template.Ref
 	state         state
 	form          Form
-	guard Guard
+	guard         Guard
 	before, after string // around the expression
 }
 
@@ -228,8 +228,8 @@ func (r *rewriter) escapeAll(start, end int, special string) {
 
 func (r *rewriter) finish(first int, before, after string) Program {
 	type key struct {
-		text string
-		form Form
+		text  string
+		form  Form
 		guard Guard
 	}
 	var p Program

@@ -100,7 +100,7 @@ func (r *rewriter) codeArgument(i int) (marks []int, end int) {
 		}
 		i = end
 	}
-	if strings.Trim(r.src[start:i], spaces+"\"'`") == markText {
+	if whole := strings.TrimSpace(r.src[start:i]); len(whole) <= len(`"_"`) {
 		return nil, i // a value that is the whole of a program is meant as one
 	}
 	return marks, i

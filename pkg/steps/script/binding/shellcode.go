@@ -13,13 +13,13 @@ import (
 // from each interpreter's code, and follows it back through variables, pipes, files and functions.
 type codeFinder struct {
 	*shell
-	commands  []*syntax.Stmt                  // those that are simple commands
-	piped     map[*syntax.Stmt]*syntax.Stmt   // what is before the pipe
-	assigned  map[string][]*syntax.Word       // the values of each variable
-	written   map[string][]*syntax.Stmt       // what is written to each file
-	functions map[string]*syntax.FuncDecl     // by name
-	owners    map[*syntax.ParamExp]string     // the function that an expansion is in
-	callers   map[string][]*syntax.CallExpr   // by the command's name
+	commands  []*syntax.Stmt                // those that are simple commands
+	piped     map[*syntax.Stmt]*syntax.Stmt // what is before the pipe
+	assigned  map[string][]*syntax.Word     // the values of each variable
+	written   map[string][]*syntax.Stmt     // what is written to each file
+	functions map[string]*syntax.FuncDecl   // by name
+	owners    map[*syntax.ParamExp]string   // the function that an expansion is in
+	callers   map[string][]*syntax.CallExpr // by the command's name
 }
 
 // flow is what reaches one interpreter as its code.
@@ -230,17 +230,10 @@ func (f *codeFinder) word(c *flow, word *syntax.Word) {
 func (f *codeFinder) parts(c *flow, parts []syntax.WordPart) {
 	for _, part := range parts {
 		switch n := part.(type) {
-		case *syntax.Lit, *syntax.SglQuoted:
-			start, end := span(n)
-			for _, site := range f.within(start, end) {
-				c.marks = append(c.marks, site.at)
-			}
-			text := f.src[start:end]
-			if literal, ok := n.(*syntax.Lit); ok {
-				text = literal.Value[:min(len(literal.Value), len(text))] // a heredoc's span takes in its last word
-				text = f.src[start : start+len(text)]
-			}
-			c.written = c.written || strings.Trim(text, spaces+"'"+markText) != ""
+		case *syntax.Lit:
+			f.text(c, n, n.Value)
+		case *syntax.SglQuoted:
+			f.text(c, n, n.Value)
 		case *syntax.DblQuoted:
 			f.parts(c, n.Parts)
 		case *syntax.CmdSubst:
@@ -249,6 +242,15 @@ func (f *codeFinder) parts(c *flow, parts []syntax.WordPart) {
 			f.variable(c, n)
 		}
 	}
+}
+
+// text adds a literal, in whose value each reference is one byte.
+func (f *codeFinder) text(c *flow, literal syntax.Node, value string) {
+	sites := f.within(span(literal))
+	for _, site := range sites {
+		c.marks = append(c.marks, site.at)
+	}
+	c.written = c.written || len(strings.TrimSpace(value)) > len(sites)
 }
 
 func (f *codeFinder) variable(c *flow, n *syntax.ParamExp) {

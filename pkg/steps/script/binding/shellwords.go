@@ -1,7 +1,6 @@
 package binding
 
 import (
-	"path"
 	"slices"
 	"strings"
 
@@ -120,4 +119,3 @@ func flags(declaration *syntax.DeclClause) (letters string) {
 	}
 	return letters
 }
-

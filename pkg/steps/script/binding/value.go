@@ -3,6 +3,7 @@ package binding
 import (
 	"fmt"
 	"strings"
+	"unicode"
 
 	"braidrun/pkg/internal/jsontext"
 	"braidrun/pkg/workflow/template"
@@ -26,8 +27,8 @@ const (
 
 // Value is one value that a program reads.
 type Value struct {
-	Ref  *template.Ref
-	Form Form
+	Ref   *template.Ref
+	Form  Form
 	Guard Guard // zero unless the value becomes part of another program
 }
 
