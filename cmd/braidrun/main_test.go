@@ -6,8 +6,6 @@ import (
 	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
-
-	"braidrun/pkg/internal/document"
 )
 
 // The repository's root, and the public workflow files beside it.
@@ -45,7 +43,7 @@ func setup(env *testscript.Env) error {
 	env.Setenv("HOME", env.Getenv("TMPDIR"))
 	env.Values[testKey{}] = env.T()
 	env.Setenv("GORACE", raceOptions)
-	env.Setenv(document.CacheVariable, sharedCache())
+	env.Setenv("BRAIDRUN_CACHE_DIR", sharedCache())
 	return err
 }
 

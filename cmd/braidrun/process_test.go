@@ -6,8 +6,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"testing"
-
-	"braidrun/pkg/internal/document"
 )
 
 // outcome is how a process ended.
@@ -19,7 +17,7 @@ type outcome struct {
 // command returns braidrun, ready to start in dir with a clean environment.
 func command(dir string, args ...string) *exec.Cmd {
 	cmd := exec.Command("braidrun", args...)
-	cmd.Dir, cmd.Env = dir, []string{"PATH=" + os.Getenv("PATH"), "HOME=" + dir, "GORACE=" + raceOptions, document.CacheVariable + "=" + sharedCache()}
+	cmd.Dir, cmd.Env = dir, []string{"PATH=" + os.Getenv("PATH"), "HOME=" + dir, "GORACE=" + raceOptions, "BRAIDRUN_CACHE_DIR=" + sharedCache()}
 	return cmd
 }
 

@@ -31,6 +31,7 @@ type frame struct {
 	unsent   atomic.Pointer[Permanent] // the first message that could not be delivered
 	viewing  sync.Mutex
 	views    map[*plan.Node]view
+	picks    sync.Map // see Earlier
 
 	scheduler
 }

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"braidrun/pkg/internal/fileset"
 	"braidrun/pkg/internal/textfile"
 	"braidrun/pkg/workflow"
 	"braidrun/pkg/workflow/diag"
@@ -99,10 +100,10 @@ func (l *loader) link(w *workflow.Workflow, part any, r diag.Reporter) {
 			part.Load(beside(w, part.Text), src, r)
 		}
 	case *workflow.SourceFile:
-		part.Abs = beside(w, part.Path.Text)
-		part.Missing = !isFile(part.Abs)
+		part.Dir = w.Dir
+		part.Missing = !isFile(beside(w, part.Path.Text)) && !fileset.Many(w.Dir, part.Path.Text)
 		if part.Missing && w.Searchable() {
-			r.Warnf(part.Path.Pos, diag.MissingFile, "the source file %s does not exist", l.display(part.Abs)).Fix("run needs it; " + besideHint)
+			r.Warnf(part.Path.Pos, diag.MissingFile, "the source file %s does not exist", l.display(beside(w, part.Path.Text))).Fix("run needs it; " + besideHint)
 		}
 	case *workflow.StructuredOutput:
 		l.linkSchema(w, part, r)

@@ -39,7 +39,7 @@ type searchArgs struct {
 // pass for an informed one.
 func (st *Steps) searchTool(s *executor.Scope, from bases) tools.Tool {
 	const usual, most = 5, 20
-	description := "Search the workflow's knowledge base, and get the passages that fit best, each with its source."
+	description := "Search the workflow's knowledge base, and get the passages that fit best, each with its source and any page."
 	if tags := from.tags(); len(tags) > 0 {
 		description += " The files' tags: " + strings.Join(tags, ", ") + "."
 	}

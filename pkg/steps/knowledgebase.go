@@ -12,6 +12,7 @@ import (
 	"unicode/utf8"
 
 	"braidrun/pkg/executor"
+	"braidrun/pkg/internal/document"
 	"braidrun/pkg/llm"
 	"braidrun/pkg/llm/provider"
 	"braidrun/pkg/plan"
@@ -23,7 +24,7 @@ import (
 // searches is what the searches of a run share.
 type searches struct {
 	library knowledge.Library
-	masked  sync.Map // of a file's path to its text
+	sources sync.Map // of *workflow.SourceFile to a function that reads them once
 	told    sync.Map
 }
 
@@ -89,34 +90,6 @@ func (b bases) tags() (tags []string) {
 	return slices.Compact(tags)
 }
 
-// files returns the source files, each once. Documents are masked before they are cut into
-// passages: the halves of a secret would get past all later masking.
-func (st *Steps) files(from bases) (docs []knowledge.Document, _ error) {
-	places := map[string]int{}
-	for _, base := range from {
-		for _, file := range base.SourceFiles {
-			if at, seen := places[file.Abs]; seen {
-				docs[at].Tags = append(docs[at].Tags, tagsOf(file)...)
-				continue
-			}
-			if file.Missing {
-				return nil, fmt.Errorf("the knowledge base needs the source file %s, which does not exist", file.Path.Text)
-			}
-			text, ok := st.searches.masked.Load(file.Abs)
-			if !ok {
-				raw, err := st.searches.library.File(file.Abs)
-				if err != nil {
-					return nil, fmt.Errorf("the knowledge base: %w", err)
-				}
-				text, _ = st.searches.masked.LoadOrStore(file.Abs, st.Secrets.Masked(raw))
-			}
-			places[file.Abs] = len(docs)
-			docs = append(docs, knowledge.Document{Source: file.Path.Text, Text: text.(string), Tags: tagsOf(file)})
-		}
-	}
-	return docs, nil
-}
-
 // earlierOutputs returns the outputs of the steps that are sure to have ended before this one, here
 // and in the callers that lend their base. No other can count, or results would depend on timing.
 func (st *Steps) earlierOutputs(s *executor.Scope, settings *workflow.KnowledgeBase) (docs []knowledge.Document) {
@@ -127,13 +100,14 @@ func (st *Steps) earlierOutputs(s *executor.Scope, settings *workflow.KnowledgeB
 	if caller := s.Caller(); caller != nil && caller.Node.Step.SubWorkflow.KBScope != "isolated" && len(basesOf(caller)) > 0 {
 		docs = st.earlierOutputs(caller, settings)
 	}
-	for _, n := range s.Ancestors() {
+	return append(docs, executor.Earlier(s, func(n *plan.Node, output string) (knowledge.Document, bool) {
 		// What a search found is in the base already.
-		if output, _ := s.Output(plan.Target{Node: n}); s.Succeeded(n) && n.Step.Iterate == nil && !n.Uses.Searches && utf8.RuneCountInString(output) >= shortest {
-			docs = append(docs, knowledge.Document{Source: "step:" + n.Name, Text: st.Secrets.Masked(output), Optional: true})
+		if n.Step.Iterate != nil || n.Uses.Searches || utf8.RuneCountInString(output) < shortest {
+			return knowledge.Document{}, false
 		}
-	}
-	return docs
+		text := &knowledge.Text{Document: document.FromText(st.Secrets.Masked(output))}
+		return knowledge.Document{Source: "step:" + n.Name, Text: text, Optional: true}, true
+	})...)
 }
 
 // embeddingModel returns nil where searches go by keywords.
@@ -244,7 +218,7 @@ func (st *Steps) checkBases(from bases) (string, error) {
 	var b strings.Builder
 	workflow.Digest(&b, settings, "storage_dir", "source_files")
 	for _, doc := range docs {
-		_, _ = fmt.Fprintln(&b, doc.Source, doc.Tags, fingerprint(doc.Text)) // a builder takes every write
+		_, _ = fmt.Fprintln(&b, doc.Source, doc.Tags, fingerprint(doc.Text.Text())) // a builder takes every write
 	}
 	return fingerprint(fmt.Sprint(model != nil, b.String())), err
 }

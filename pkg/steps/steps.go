@@ -11,6 +11,7 @@ import (
 	"sync"
 
 	"braidrun/pkg/executor"
+	"braidrun/pkg/internal/document"
 	"braidrun/pkg/internal/outbound"
 	"braidrun/pkg/internal/proc"
 	"braidrun/pkg/internal/secret"
@@ -29,6 +30,9 @@ type Config struct {
 	LookupEnv func(name string) (string, bool)
 	Secrets   *secret.Set
 	Procs     *proc.Supervisor
+	Documents *document.Reader
+	// Interrupt, which may be nil, ends the reading of documents before the run starts.
+	Interrupt context.Context
 	HTTP      *http.Client // held to Outbound
 	Outbound  outbound.Policy
 

@@ -32,13 +32,13 @@ type KnowledgeBase struct {
 	SourceFiles       []*SourceFile `key:"source_files" doc:"The files to index"`
 }
 
-// SourceFile is a document of the knowledge base.
+// SourceFile names documents of the knowledge base.
 type SourceFile struct {
-	Path Name   `key:"path" is:"required text" doc:"The file, beside the workflow file"`
+	Path Name   `key:"path" is:"required text" doc:"A text file, a document, a folder or a glob, beside the workflow file"`
 	Tags string `key:"tags" doc:"Comma-separated labels"`
 
-	// Abs is the absolute path, and Missing is set if no file is there. The parser sets both.
-	Abs     string
+	// Dir is the workflow file's folder, and Missing is set if Path names no file. The parser sets both.
+	Dir     string
 	Missing bool
 }
 

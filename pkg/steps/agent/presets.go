@@ -78,6 +78,27 @@ func Presets() []Preset {
 	}
 }
 
+// Lacks names the part of its preset's purpose that an agent has no tool for, if there is one.
+// MCP servers and other agent programs bring tools of their own.
+func (d *Definition) Lacks() string {
+	if len(d.MCPServers) > 0 || d.AgentType().External() {
+		return ""
+	}
+	switch d.Preset {
+	case "communication":
+		return "sends mail or messages"
+	case "multimedia_creator":
+		return "makes images or audio"
+	case "office_document":
+		return "writes Word documents or slides"
+	case "word_document":
+		return "writes Word documents"
+	case "powerpoint_presentation":
+		return "writes slides"
+	}
+	return ""
+}
+
 func findPreset(name string) (Preset, bool) {
 	all := Presets()
 	if i := slices.IndexFunc(all, func(p Preset) bool { return p.Name == name }); i >= 0 {

@@ -1,26 +1,24 @@
 // Package knowledge searches documents, by keywords or by embeddings.
 //
 // There is no index that grows as a run goes on. Each search names the documents that it may see,
-// so its result cannot depend on timing; a [Library] only saves it from preparing one twice.
+// so its result cannot depend on timing; a [Text] only saves it from preparing one twice.
 package knowledge
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"math"
 	"slices"
 	"strings"
 	"sync"
-	"unicode/utf8"
 
-	"braidrun/pkg/internal/textfile"
+	"braidrun/pkg/internal/document"
 )
 
 // Document is a text to search.
 type Document struct {
 	Source string // the file as the workflow names it, or "step:NAME"
-	Text   string
+	Text   *Text
 	Tags   []string
 	// Optional documents are left out once a cap is reached. For the others that is an error.
 	Optional bool
@@ -40,10 +38,11 @@ type Query struct {
 
 // Hit is a passage that was found.
 type Hit struct {
-	Source string  `json:"source"`
-	Chunk  int     `json:"chunk"` // its place in the source, from 0
-	Score  float64 `json:"score"` // BM25, or the cosine of the embeddings
-	Text   string  `json:"text"`
+	Source string `json:"source"`
+	document.Place
+	Chunk int     `json:"chunk"` // its place in the source, from 0
+	Score float64 `json:"score"` // BM25, or the cosine of the embeddings
+	Text  string  `json:"text"`
 }
 
 // Result is what a search found.
@@ -52,11 +51,9 @@ type Result struct {
 	LeftOut []string // the sources of optional documents that were past a cap
 }
 
-// Library holds what the searches of a run have prepared. It is safe for concurrent use, and the
+// Library holds the embeddings that the searches of a run have made. It is safe for concurrent use, and the
 // zero value is ready.
 type Library struct {
-	files   memo[string, string]
-	texts   memo[cutText, *prepared]
 	vectors vectorStore
 }
 
@@ -64,7 +61,10 @@ type Library struct {
 type memo[K comparable, V any] struct{ values sync.Map }
 
 func (m *memo[K, V]) get(key K, compute func() (V, error)) (V, error) {
-	once, _ := m.values.LoadOrStore(key, sync.OnceValues(compute))
+	once, ok := m.values.Load(key)
+	if !ok {
+		once, _ = m.values.LoadOrStore(key, sync.OnceValues(compute))
+	}
 	value, err := once.(func() (V, error))()
 	if err != nil {
 		m.values.Delete(key) // a retry may fare better
@@ -72,16 +72,36 @@ func (m *memo[K, V]) get(key K, compute func() (V, error)) (V, error) {
 	return value, err
 }
 
-type cutText struct {
-	text          string
-	size, overlap int
+// Text is what a document says. It is cut into passages and indexed once, however often it is searched.
+type Text struct {
+	document.Document
+	cuts memo[cut, *prepared]
 }
+
+type cut struct{ size, overlap int }
 
 // prepared is a text cut into passages.
 type prepared struct {
 	passages []string
+	places   []*document.Place // of each passage
 	keywords func() *keywordIndex
 	digests  func() []digest
+}
+
+// prepare cuts each page by itself, so that a passage has one place.
+func (t *Text) prepare(c cut) *prepared {
+	p, _ := t.cuts.get(c, func() (*prepared, error) {
+		p := &prepared{}
+		for _, part := range t.Parts {
+			passages := split(part.Text, c.size, c.overlap)
+			p.passages = append(p.passages, passages...)
+			p.places = append(p.places, slices.Repeat([]*document.Place{&part.Place}, len(passages))...)
+		}
+		p.keywords = sync.OnceValue(func() *keywordIndex { return indexKeywords(p.passages) })
+		p.digests = sync.OnceValue(func() []digest { return digests(p.passages) })
+		return p, nil
+	})
+	return p
 }
 
 // searched is a document that a query covers.
@@ -90,25 +110,9 @@ type searched struct {
 	*prepared
 }
 
-// File returns the text of a source file, as it was when the run first read it.
-func (l *Library) File(path string) (string, error) {
-	return l.files.get(path, func() (string, error) {
-		text, err := textfile.Read(path)
-		switch {
-		case err != nil:
-			return "", err
-		case strings.HasPrefix(text, "%PDF-") || strings.Contains(text, "\x00"):
-			return "", fmt.Errorf("%s is not a text file; convert it to text or Markdown", path)
-		case !utf8.ValidString(text):
-			return "", fmt.Errorf("%s is not UTF-8; save it in that encoding", path)
-		}
-		return text, nil
-	})
-}
-
 // Search returns the passages that fit a query best. Ties go to the earlier passage.
 func (l *Library) Search(ctx context.Context, q Query) (Result, error) {
-	docs, leftOut, err := l.admit(q)
+	docs, leftOut, err := admit(q)
 	result := Result{Hits: []Hit{}, LeftOut: leftOut}
 	if err != nil || len(docs) == 0 {
 		return result, err
@@ -122,28 +126,33 @@ func (l *Library) Search(ctx context.Context, q Query) (Result, error) {
 	for d, doc := range docs {
 		for i, score := range scores[d] {
 			if score > 0 || q.Embedder != nil {
-				result.Hits = append(result.Hits, Hit{doc.source, i, rounded(score), doc.passages[i]})
+				result.Hits = ranked(result.Hits, Hit{doc.source, *doc.places[i], i, rounded(score), doc.passages[i]}, q.TopK)
 			}
 		}
 	}
-	slices.SortStableFunc(result.Hits, func(a, b Hit) int { return cmp.Compare(b.Score, a.Score) })
-	result.Hits = result.Hits[:min(len(result.Hits), q.TopK)]
 	return result, nil
+}
+
+// ranked puts a hit after those that are as good, and keeps only the best.
+func ranked(hits []Hit, hit Hit, most int) []Hit {
+	at := len(hits)
+	for at > 0 && hits[at-1].Score < hit.Score {
+		at--
+	}
+	if at >= most {
+		return hits
+	}
+	return slices.Insert(hits[:min(len(hits), most-1)], at, hit)
 }
 
 // rounded drops the digits that differ between processors, and that would only cost tokens.
 func rounded(score float64) float64 { return math.Round(score*1e4) / 1e4 }
 
 // admit applies the caps, which cover all the documents, and then the tags.
-func (l *Library) admit(q Query) (docs []searched, leftOut []string, err error) {
+func admit(q Query) (docs []searched, leftOut []string, err error) {
 	count, chunks := 0, 0
 	for _, doc := range q.Documents {
-		p, _ := l.texts.get(cutText{doc.Text, q.ChunkSize, q.ChunkOverlap}, func() (*prepared, error) {
-			passages := split(doc.Text, q.ChunkSize, q.ChunkOverlap)
-			return &prepared{passages,
-				sync.OnceValue(func() *keywordIndex { return indexKeywords(passages) }),
-				sync.OnceValue(func() []digest { return digests(passages) })}, nil
-		})
+		p := doc.Text.prepare(cut{q.ChunkSize, q.ChunkOverlap})
 		past := ""
 		if q.MaxDocuments > 0 && count == q.MaxDocuments {
 			past = fmt.Sprintf("max_indexed_documents (%d)", q.MaxDocuments)

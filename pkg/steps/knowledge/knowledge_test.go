@@ -6,13 +6,14 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
 	"unicode/utf8"
+
+	"braidrun/pkg/internal/document"
 )
 
 func query(text string, docs ...Document) Query {
@@ -74,12 +75,12 @@ func TestSplitPrefersParagraphs(t *testing.T) {
 
 func TestKeywords(t *testing.T) {
 	docs := []Document{
-		{Source: "refund", Text: "A refund is paid within ten days under our policy.", Tags: []string{"money", " faq"}},
-		{Source: "ship", Text: "How the parcel is shipped: within two days, to the café."},
-		{Source: "zh", Text: "退款将在十天内支付。"},
-		{Source: "zh2", Text: "款式过时的商品不能退。"},
-		{Source: "ja", Text: "サーバーを再起動してください"},
-		{Source: "ko", Text: "환불은 열흘 안에 처리됩니다"},
+		{Source: "refund", Text: plain("A refund is paid within ten days under our policy."), Tags: []string{"money", " faq"}},
+		{Source: "ship", Text: plain("How the parcel is shipped: within two days, to the café.")},
+		{Source: "zh", Text: plain("退款将在十天内支付。")},
+		{Source: "zh2", Text: plain("款式过时的商品不能退。")},
+		{Source: "ja", Text: plain("サーバーを再起動してください")},
+		{Source: "ko", Text: plain("환불은 열흘 안에 처리됩니다")},
 	}
 	for text, want := range map[string]string{
 		"how are the REFUNDS made": "refund", "shipping": "ship", "policies": "refund", "CAFE": "ship", "ｒｅｆｕｎｄ": "refund",
@@ -97,7 +98,7 @@ func TestKeywords(t *testing.T) {
 }
 
 func TestCaps(t *testing.T) {
-	q := query("word", Document{Source: "a", Text: "word"}, Document{Source: "b", Text: "word"}, Document{Source: "c", Text: "word", Optional: true})
+	q := query("word", Document{Source: "a", Text: plain("word")}, Document{Source: "b", Text: plain("word")}, Document{Source: "c", Text: plain("word"), Optional: true})
 	for caps, want := range map[[2]int]string{
 		{0, 0}: "a b c", {2, 0}: "a b -c", {0, 2}: "a b -c",
 		{1, 0}: "b takes the knowledge base past its max_indexed_documents (1)", {0, 1}: "b takes the knowledge base past its max_total_chunks (1)",
@@ -122,9 +123,9 @@ func TestEmbeddingsArePaidForOnce(t *testing.T) {
 		}
 		return vectors, nil
 	}}
-	q := query("cats", Document{Source: "cat", Text: "a cat"})
+	q := query("cats", Document{Source: "cat", Text: plain("a cat")})
 	for i := range 99 {
-		q.Documents = append(q.Documents, Document{Source: "other", Text: fmt.Sprint("dog ", i)})
+		q.Documents = append(q.Documents, Document{Source: "other", Text: plain(fmt.Sprint("dog ", i))})
 	}
 	q.Embedder, q.TopK = embedder, 1
 	check := func(l *Library, want string, total int64) {
@@ -151,19 +152,7 @@ func TestEmbeddingsArePaidForOnce(t *testing.T) {
 	check(shared, "cat", 203)
 }
 
-func TestFile(t *testing.T) {
-	for content, want := range map[string]string{
-		"\xef\xbb\xbfa\r\nb": "a\nb", "\xff\xfea\x00b\x00": "ab", "caf\xe9": "not UTF-8", "%PDF-1.7": "not a text file",
-	} {
-		path := filepath.Join(t.TempDir(), "doc")
-		if err := os.WriteFile(path, []byte(content), 0o600); err != nil {
-			t.Fatal(err)
-		}
-		if text, err := new(Library).File(path); text != want && !strings.Contains(fmt.Sprint(err), want) {
-			t.Errorf("%q: got %q and %v", content, text, err)
-		}
-	}
-}
+func plain(text string) *Text { return &Text{Document: document.FromText(text)} }
 
 func BenchmarkFirstSearch(b *testing.B) {
 	for _, size := range []int{1 << 20, 10 << 20} {
@@ -173,7 +162,7 @@ func BenchmarkFirstSearch(b *testing.B) {
 		}
 		b.Run(fmt.Sprint(size>>20, "MiB"), func(b *testing.B) {
 			for b.Loop() {
-				if _, err := new(Library).Search(b.Context(), query("customer 12", Document{Text: text.String()})); err != nil {
+				if _, err := new(Library).Search(b.Context(), query("customer 12", Document{Text: plain(text.String())})); err != nil {
 					b.Fatal(err)
 				}
 			}

@@ -13,6 +13,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"braidrun/pkg/internal/document"
 	"braidrun/pkg/internal/textfile"
 )
 
@@ -22,7 +23,7 @@ func (w *workspace) fileTools() []Tool {
 		where += " You may write only under the output directory."
 	}
 	return []Tool{
-		New("read_file", "Read a text file in the working directory or the output directory.", w.read),
+		New("read_file", "Read a text file, or the text of a PDF, DOCX, PPTX, XLSX or HTML file, in the working directory or the output directory.", w.read),
 		New("list_directory", "List a directory, with the size of each file.", w.list),
 		New("search_files", "Find files by name, or the lines in them that match a pattern.", w.search),
 		New("write_file", "Create or replace a file, and the folders above it. "+where, w.write),
@@ -49,6 +50,7 @@ type readArgs struct {
 	Path      string `json:"path"`
 	StartLine int    `json:"start_line,omitempty" jsonschema:"The first line to read, from 1"`
 	Lines     int    `json:"lines,omitempty" jsonschema:"The most lines to read"`
+	Markup    bool   `json:"markup,omitempty" jsonschema:"For HTML: give the file as it is written, not its text"`
 }
 
 func (w *workspace) read(ctx context.Context, args readArgs) (string, error) {
@@ -62,7 +64,11 @@ func (w *workspace) read(ctx context.Context, args readArgs) (string, error) {
 		return "", fileError(args.Path, err)
 	}
 	defer file.Close()
-	lines, err := textLines(file)
+	content, err := w.content(ctx, file, args)
+	if err != nil {
+		return "", fileError(args.Path, err)
+	}
+	lines, err := textLines(content)
 	if err != nil {
 		return "", fileError(args.Path, err)
 	}
@@ -89,6 +95,28 @@ func (w *workspace) read(ctx context.Context, args readArgs) (string, error) {
 		return "", fmt.Errorf("%s has only %d lines", args.Path, number)
 	}
 	return text.String(), nil
+}
+
+// content returns a document's text, and any other file as it is.
+func (w *workspace) content(ctx context.Context, file *os.File, args readArgs) (io.Reader, error) {
+	head := make([]byte, 8)
+	n, _ := file.ReadAt(head, 0) // a fault shows again when the rest is read
+	format := document.FormatOf(args.Path, head[:n])
+	if format == document.Plain || format == document.HTML && args.Markup {
+		return file, nil
+	}
+	data, err := document.ReadAll(file)
+	if err != nil {
+		return nil, err
+	}
+	doc, err := w.host.Documents.Parse(ctx, args.Path, data)
+	switch {
+	case format != document.HTML:
+		return strings.NewReader(doc.Text()), err
+	case errors.Is(err, document.ErrNoText):
+		return bytes.NewReader(data), nil // its scripts are all that there is to read
+	}
+	return strings.NewReader("[the text of the page; to see or edit its HTML, call read_file with markup]\n" + doc.Text()), err
 }
 
 // change runs do on a path that the agent may write, one change at a time.

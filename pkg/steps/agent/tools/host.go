@@ -7,6 +7,7 @@ import (
 	"strings"
 	"sync"
 
+	"braidrun/pkg/internal/document"
 	"braidrun/pkg/internal/outbound"
 	"braidrun/pkg/internal/proc"
 	"braidrun/pkg/internal/secret"
@@ -55,6 +56,8 @@ type Host struct {
 	Ask func(ctx context.Context, question string) (bool, error)
 
 	Outbound outbound.Policy // what web tools and MCP servers at a URL may send
+
+	Documents *document.Reader
 
 	Procs   *proc.Supervisor // runs every process
 	Environ []string         // the run's environment, secrets included

@@ -6,14 +6,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"html"
 	"io"
+	"mime"
 	"net/http"
 	"net/url"
-	"regexp"
 	"strings"
-	"sync"
 	"unicode/utf8"
+
+	"braidrun/pkg/internal/document"
 )
 
 const (
@@ -23,7 +23,7 @@ const (
 
 func (w *workspace) webTools() []Tool {
 	return []Tool{
-		New("fetch_page", "Fetch a public web page as plain text, with its links.", w.fetchPage),
+		New("fetch_page", "Fetch a public web page as text with its links, or the text of a PDF, DOCX, PPTX or XLSX file.", w.fetchPage),
 		New("http_request", "Send an HTTP request to a public address, and get the status and the body as it is.", w.httpRequest),
 		New("download_file", "Save what a public address serves to a file.", w.download),
 	}
@@ -58,9 +58,14 @@ func (w *workspace) send(ctx context.Context, args requestArgs) (*http.Response,
 func bodyText(response *http.Response) (string, error) {
 	defer response.Body.Close()
 	data, err := io.ReadAll(io.LimitReader(response.Body, maxResult+1))
-	switch {
-	case err != nil:
+	if err != nil {
 		return "", err
+	}
+	return asText(response, data)
+}
+
+func asText(response *http.Response, data []byte) (string, error) {
+	switch {
 	case len(data) > maxResult:
 		return "", errors.New("the body is over 16 MiB; save it with download_file")
 	case bytes.IndexByte(data, 0) >= 0:
@@ -105,11 +110,28 @@ func (w *workspace) fetchPage(ctx context.Context, args pageArgs) (string, error
 	if err != nil {
 		return "", err
 	}
-	body, err := bodyText(response)
-	if strings.Contains(response.Header.Get("Content-Type"), "html") {
-		body = pageText(body, response.Request.URL)
+	defer response.Body.Close()
+	data, err := document.ReadAll(response.Body)
+	if err != nil {
+		return "", err
 	}
-	return done(err, "%s", cmp.Or(body, "[the page has no text]"))
+	var text string
+	contentType := response.Header.Get("Content-Type")
+	mediaType, _, _ := mime.ParseMediaType(contentType) // without one, the body is shown as it is
+	switch {
+	case document.FormatOf("", data) != document.Plain:
+		var doc document.Document
+		doc, err = w.host.Documents.Parse(ctx, "", data)
+		text = doc.Text()
+	case mediaType == "text/html" || mediaType == "application/xhtml+xml":
+		text, err = document.WebPage(ctx, data, contentType, response.Request.URL.String())
+	default:
+		text, err = asText(response, data)
+	}
+	if err != nil {
+		return "", fmt.Errorf("%s: %w", args.URL, err)
+	}
+	return cmp.Or(text, "[the page has no text]"), nil
 }
 
 type downloadArgs struct {
@@ -130,31 +152,4 @@ func (w *workspace) download(ctx context.Context, args downloadArgs) (string, er
 		err = errors.New("the download is over the limit of 1 GiB")
 	}
 	return done(err, "saved %s", args.Path)
-}
-
-type markup struct{ unseen, link, block, tag, gap *regexp.Regexp }
-
-var htmlMarkup = sync.OnceValue(func() markup {
-	return markup{
-		unseen: regexp.MustCompile(`(?is)<!--.*?-->|<script\b.*?</script\s*>|<style\b.*?</style\s*>|<svg\b.*?</svg\s*>`),
-		link:   regexp.MustCompile(`(?is)<a\s[^>]*?\bhref\s*=\s*["']([^"'#][^"']*)["'][^>]*>(.*?)</a\s*>`),
-		block:  regexp.MustCompile(`(?i)</?(?:p|div|br|li|tr|h[1-6]|title|pre|table|section|article|blockquote|dt|dd)\b[^>]*>`),
-		tag:    regexp.MustCompile(`</?[a-zA-Z!][^>]*>`),
-		gap:    regexp.MustCompile(`\s*\n[ \t\r]*\n`),
-	}
-})
-
-// pageText drops a page's markup, which is most of its tokens. A link's address follows its text.
-func pageText(page string, base *url.URL) string {
-	m := htmlMarkup()
-	page = m.link.ReplaceAllStringFunc(m.unseen.ReplaceAllString(page, ""), func(link string) string {
-		parts := m.link.FindStringSubmatch(link)
-		if target, err := base.Parse(html.UnescapeString(parts[1])); err == nil && strings.HasPrefix(target.Scheme, "http") {
-			return parts[2] + " (" + html.EscapeString(target.String()) + ")"
-		}
-		return parts[2]
-	})
-	page = strings.NewReplacer("</td>", "\t", "</th>", "\t").Replace(page)
-	page = m.tag.ReplaceAllString(m.block.ReplaceAllString(page, "\n"), "")
-	return strings.TrimSpace(m.gap.ReplaceAllString(html.UnescapeString(page), "\n\n"))
 }

@@ -66,7 +66,7 @@ func TestWeb(t *testing.T) {
 	}
 	b.expect(fmt.Sprint(dialled), `^\[8.8.8.8:80\]$`)
 	b.expect(b.call("fetch_page", `{"url":"ftp://a.test/"}`), `must start with http`)
-	b.expect(b.call("fetch_page", `{"url":"http://a.test/page"}`), `^Fish & chips\n\n1 < 2, more \(http://a.test/b\?a&copy=1\)$`)
+	b.expect(b.call("fetch_page", `{"url":"http://a.test/page"}`), `^# Fish & chips\n\n1 < 2, \[more\]\(http://a.test/b\?a&copy=1\)$`)
 	b.expect(b.call("fetch_page", `{"url":"http://a.test/missing"}`), `^error: .* 404`)
 	const post = `{"url":%q,"method":"post","headers":["X-Key: k"],"body":"b"}`
 	b.expect(b.call("http_request", post, "http://a.test/go?to=/"), `^200 OK\n.*POST a.test key=k body=b$`)
