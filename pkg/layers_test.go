@@ -11,7 +11,7 @@ import (
 
 // layers lists the packages. Each imports only from the rows above its own.
 var layers = [][]string{
-	{"internal/backoff", "internal/fileset", "internal/jsontext", "internal/limit", "internal/ordered", "internal/recent", "internal/textfile", "internal/wording"},
+	{"internal/backoff", "internal/fileset", "internal/jsontext", "internal/limit", "internal/ordered", "internal/outbound", "internal/recent", "internal/textfile", "internal/wording"},
 	{"llm/provider", "workflow/cron", "workflow/diag"},
 	{"internal/jsoncheck", "internal/proc", "internal/secret", "internal/sheet"},
 	{"batch/rows", "event"},
