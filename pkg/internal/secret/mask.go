@@ -132,6 +132,25 @@ func (s *Set) Cut(text string) int {
 	return cut
 }
 
+// Before returns at or, if a cut of text there would split a secret, where that secret starts: neither
+// half would be masked. A nil set has no secrets.
+func (s *Set) Before(text string, at int) int {
+	if s == nil {
+		return at
+	}
+	longest := 0
+	for _, n := range s.all() {
+		longest = max(longest, len(n.text))
+	}
+	from := max(at-longest, 0)
+	for _, m := range slices.Backward(s.find(text[from:min(at+longest, len(text))])) {
+		if from+m.start < at && at < from+m.end {
+			at = from + m.start
+		}
+	}
+	return at
+}
+
 // ellipsis stands where a text was shortened.
 const ellipsis = "…"
 

@@ -49,6 +49,16 @@ func TestTheStumpsOfAShortenedSecretAreMasked(t *testing.T) {
 	}
 }
 
+func TestNoCutSplitsASecret(t *testing.T) {
+	s, text := FromEnviron([]string{"API_KEY=" + key}), "before "+key+" after"
+	for at := range len(text) + 1 {
+		cut := s.Before(text, at)
+		if got := s.Masked(text[:cut]) + s.Masked(text[cut:]); got != "before *** after" || at-cut >= len(key) {
+			t.Errorf("a cut at %d moved to %d, and gave %q", at, cut, got)
+		}
+	}
+}
+
 func TestASealTellsAnotherValue(t *testing.T) {
 	then := FromEnviron([]string{"API_KEY=" + key})
 	_, marks := then.Hide(key + " " + key)

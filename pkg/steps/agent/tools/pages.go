@@ -9,6 +9,8 @@ import (
 	"strings"
 	"sync"
 	"unicode/utf8"
+
+	"braidrun/pkg/internal/secret"
 )
 
 const (
@@ -20,6 +22,8 @@ const (
 
 // pages holds results that were too long to show whole.
 type pages struct {
+	secrets *secret.Set
+
 	mu   sync.Mutex
 	kept []longResult
 }
@@ -27,8 +31,8 @@ type pages struct {
 type longResult struct{ id, text string }
 
 // paged cuts the tools' long results and errors, and adds the tool that reads on.
-func paged(tools []Tool) []Tool {
-	p := &pages{}
+func paged(tools []Tool, secrets *secret.Set) []Tool {
+	p := &pages{secrets: secrets}
 	for i, tool := range tools {
 		tools[i].Run = func(ctx context.Context, arguments string) (string, error) {
 			text, err := tool.Run(ctx, arguments)
@@ -52,7 +56,7 @@ func (p *pages) first(text string) string {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.kept = append(slices.Delete(p.kept, 0, max(0, len(p.kept)-keptResults+1)), result)
-	return result.page(0)
+	return p.page(result, 0)
 }
 
 type moreArgs struct {
@@ -70,12 +74,15 @@ func (p *pages) more(_ context.Context, args moreArgs) (string, error) {
 	if size := len(p.kept[i].text); args.Offset < 0 || args.Offset >= size {
 		return "", fmt.Errorf("the offset must be from 0 to %d", size-1)
 	}
-	return p.kept[i].page(args.Offset), nil
+	return p.page(p.kept[i], args.Offset), nil
 }
 
-func (r longResult) page(offset int) string {
-	start := runeStart(r.text, offset)
+func (p *pages) page(r longResult, offset int) string {
+	start := p.secrets.Before(r.text, runeStart(r.text, offset))
 	end := runeStart(r.text, start+pageSize)
+	if whole := p.secrets.Before(r.text, end); whole > start {
+		end = whole
+	}
 	if end == len(r.text) {
 		return r.text[start:]
 	}

@@ -9,6 +9,8 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+
+	"braidrun/pkg/internal/secret"
 )
 
 const (
@@ -91,7 +93,7 @@ func (w *workspace) search(ctx context.Context, args searchArgs) (string, error)
 		if shown := filepath.Join(args.Path, rel); args.Pattern == "" {
 			found = append(found, shown)
 		} else {
-			found = s.grep(found, name, shown, pattern)
+			found = s.grep(found, name, shown, pattern, w.host.Secrets)
 		}
 		if len(found) > maxMatches {
 			return fs.SkipAll
@@ -106,7 +108,7 @@ func (w *workspace) search(ctx context.Context, args searchArgs) (string, error)
 }
 
 // grep appends the lines of a text file that match.
-func (s *spot) grep(found []string, name, shown string, pattern *regexp.Regexp) []string {
+func (s *spot) grep(found []string, name, shown string, pattern *regexp.Regexp, secrets *secret.Set) []string {
 	file, err := s.openFile(name)
 	if err != nil {
 		return append(found, fmt.Sprintf("[not searched: %v]", fileError(shown, err)))
@@ -122,7 +124,7 @@ func (s *spot) grep(found []string, name, shown string, pattern *regexp.Regexp) 
 		}
 		line := lines.Text()
 		if len(line) > maxMatchSize {
-			line = line[:runeStart(line, maxMatchSize)] + " [cut; read_file has the whole line]"
+			line = line[:secrets.Before(line, runeStart(line, maxMatchSize))] + " [cut; read_file has the whole line]"
 		}
 		found = append(found, fmt.Sprintf("%s:%d: %s", shown, number, line))
 	}

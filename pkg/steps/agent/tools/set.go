@@ -91,7 +91,7 @@ func (h *Host) Open(ctx context.Context, setup Setup) (*Set, error) {
 		return nil, err
 	}
 	if len(set.Tools) > len(setup.Extra) {
-		set.Tools = paged(set.Tools)
+		set.Tools = paged(set.Tools, h.Secrets)
 	}
 	return set, nil
 }
