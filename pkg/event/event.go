@@ -33,7 +33,11 @@ const (
 	// Forget voids what is recorded at and below Path, so that a resume does it again. With
 	// Name set to Inside, the approval of the step at Path stands.
 	Forget Type = "forget"
-	// ApprovalAsked shows a gate's message as Text; Hash identifies what was shown.
+	// Stdout gives, as Text, lines that a script has printed while it is still running. It skips some if they come fast.
+	Stdout Type = "stdout"
+	// SystemPrompt gives a Hash, and the Text too if no earlier event of this attempt has that Hash.
+	SystemPrompt Type = "system_prompt"
+	// ApprovalAsked shows a gate's message as Text, and its Terms; Hash identifies what was shown.
 	ApprovalAsked Type = "approval_asked"
 	// ApprovalDecided answers a gate: Decision, Hash.
 	ApprovalDecided Type = "approval_decided"
@@ -69,6 +73,7 @@ type Event struct {
 	Run        *Run              `json:"run,omitempty"`
 	Kind       string            `json:"kind,omitempty"`
 	Name       string            `json:"name,omitempty"`
+	Label      string            `json:"label,omitempty"` // the start of an item's value
 	Status     Status            `json:"status,omitempty"`
 	Attempt    int               `json:"attempt,omitempty"`
 	DurationMS int64             `json:"duration_ms,omitempty"`
@@ -83,6 +88,7 @@ type Event struct {
 	Response   *Response         `json:"response,omitempty"`
 	Usage      *Usage            `json:"usage,omitempty"`
 	Paused     *Pause            `json:"paused,omitempty"`
+	Terms      Terms             `json:"terms,omitzero"`
 	Decision   *Decision         `json:"decision,omitempty"`
 	Done       int               `json:"done,omitempty"`
 	Failed     int               `json:"failed,omitempty"`

@@ -1,6 +1,7 @@
 package event
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 	"strings"
@@ -41,6 +42,7 @@ type Step struct {
 	Parent   *Step
 	Children []*Step
 	Kind     string
+	Label    string // of an item
 	Line     int
 
 	Status     Status
@@ -50,6 +52,7 @@ type Step struct {
 	Output     string
 	Error      string
 	Reason     string
+	Chosen     []string
 	Handled    bool
 	Reused     bool
 	Usage      Usage // its children's included
@@ -106,7 +109,7 @@ func (s *State) Apply(e *Event) error {
 		if step.Status != Running {
 			step.Started = e.Time
 		}
-		step.Status, step.Kind, step.Attempts = Running, e.Kind, max(e.Attempt, 1)
+		step.Status, step.Kind, step.Label, step.Attempts = Running, e.Kind, e.Label, max(e.Attempt, 1)
 		step.Output, step.Error, step.Reason, step.Latest = "", "", "", ""
 	case StepFinished:
 		s.finish(e)
@@ -148,7 +151,7 @@ func (s *State) finish(e *Event) {
 	step := s.ensure(e.Path)
 	step.Status, step.DurationMS, step.Attempts = e.Status, e.DurationMS, e.Attempt
 	step.Output, step.Error, step.Reason = e.Output, e.Error, e.Reason
-	step.Handled, step.Reused = e.Handled, e.Reused
+	step.Handled, step.Reused, step.Chosen, step.Label = e.Handled, e.Reused, e.Chosen, cmp.Or(e.Label, step.Label)
 	if !s.Brief {
 		if e.Moved() { // the steps at its new path were another's
 			s.forget(step.Children)

@@ -4,9 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"braidrun/pkg/event"
+	"braidrun/pkg/internal/wording"
 	"braidrun/pkg/workflow"
 )
 
@@ -14,7 +16,7 @@ import (
 type Question struct {
 	Path, Step string
 	Message    string // masked
-	Approvers  []string
+	event.Terms
 	// Repeated says that an earlier attempt at the run showed this very question.
 	Repeated bool
 }
@@ -40,9 +42,17 @@ func (s *Scope) approve(ctx context.Context, a *workflow.Approval) error {
 		g = gate{asked: time.Now()}
 	}
 	if g.decision == nil {
-		s.Emit(event.Event{Type: event.ApprovalAsked, Text: message, Hash: hash})
-		q := Question{s.Path, s.Node.Name, x.Events.Secrets.Masked(message), workflow.Texts(a.Approvers), repeated}
-		if g.decision, err = s.ask(ctx, q, g.asked, time.Duration(min(a.Timeout, 1<<32))*time.Second); err != nil {
+		terms, patience := event.Terms{Approvers: workflow.Texts(a.Approvers)}, time.Duration(min(a.Timeout, 1<<32))*time.Second
+		if patience > 0 {
+			terms.Expires = g.asked.Add(patience).UTC()
+		}
+		s.Emit(event.Event{Type: event.ApprovalAsked, Text: message, Hash: hash, Terms: terms})
+		q := Question{s.Path, s.Node.Name, x.Events.Secrets.Masked(message), terms, repeated}
+		g.decision, err = s.ask(ctx, q, patience)
+		if _, waits := errors.AsType[*event.Pause](err); waits && !a.Notify.Blank() {
+			s.announce(ctx, a.Notify.Text, q, hash)
+		}
+		if err != nil {
 			return err
 		}
 		s.Emit(event.Event{Type: event.ApprovalDecided, Decision: g.decision, Hash: hash})
@@ -52,13 +62,13 @@ func (s *Scope) approve(ctx context.Context, a *workflow.Approval) error {
 	return s.applyDecision(g.decision)
 }
 
-func (s *Scope) ask(ctx context.Context, q Question, since time.Time, patience time.Duration) (*event.Decision, error) {
+func (s *Scope) ask(ctx context.Context, q Question, patience time.Duration) (*event.Decision, error) {
 	s.release()
 	defer holdLimits(ctx)()
 	if patience > 0 {
 		var cancel context.CancelFunc
 		expired := &Permanent{fmt.Errorf("the approval expired: no one answered within %s", patience)}
-		ctx, cancel = context.WithDeadlineCause(ctx, since.Add(patience), expired)
+		ctx, cancel = context.WithDeadlineCause(ctx, q.Expires, expired)
 		defer cancel()
 	}
 	if ctx.Err() != nil {
@@ -70,6 +80,23 @@ func (s *Scope) ask(ctx context.Context, q Question, since time.Time, patience t
 		}
 	}
 	return nil, &event.Pause{Reason: event.ForApproval, Step: s.Path, Detail: "it needs approval"}
+}
+
+// announce sends a question to a channel once, however often the run pauses at it.
+func (s *Scope) announce(ctx context.Context, channel string, q Question, hash string) {
+	x := s.frame.x
+	heading := wording.Join(" from ", s.Workflow().Name+": "+q.Path+" needs approval", strings.Join(q.Approvers, " or "))
+	if !q.Expires.IsZero() {
+		heading += ", by " + q.Expires.Local().Format("2006-01-02 15:04:05 MST")
+	}
+	message := wording.Join("\n", heading, strings.TrimSpace(q.Message))
+	if x.HowToAnswer != nil {
+		message = wording.Join("\n", message, x.HowToAnswer(q))
+	}
+	_, err := s.Once("notify approval", hash, func() (string, error) { return "", x.Steps.Notify(detach(ctx), s, channel, message) })
+	if err != nil {
+		s.Warn("the question was not sent to %s (%v)", channel, err)
+	}
 }
 
 // applyDecision sets a decision's variables, and returns the error of a rejection.

@@ -42,6 +42,8 @@ type Executor struct {
 	Keys   *keys.Maker
 	Record *Record  // what earlier attempts finished; nil in a new run
 	Ask    Approver // nil if no one can answer a gate
+	// HowToAnswer returns the link or the command that a message about a waiting gate ends with. It may be nil.
+	HowToAnswer func(Question) string
 	// LookupEnv serves {{env:NAME}} and {{secret:NAME}}.
 	LookupEnv func(name string) (string, bool)
 	FailFast  bool

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strconv"
+	"strings"
 	"sync"
 	"sync/atomic"
 
@@ -62,6 +64,9 @@ func (s *Scope) Each(ctx context.Context, items Items, work Part) ([]string, err
 	var outputs []string
 	err := ordered.Map(ctx, all, items.Limit, func(ctx context.Context, i int, item listed) (*result, error) {
 		part := s.part(i, item.locals, items.Private)
+		if value := item.locals[items.Value]; value != strconv.Itoa(i) {
+			part.label = s.labelOf(value)
+		}
 		if list != nil {
 			part.work = list.Item(item.name, part)
 		} else {
@@ -84,6 +89,17 @@ func (s *Scope) Each(ctx context.Context, items Items, work Part) ([]string, err
 		return nil, err
 	}
 	return outputs, nil
+}
+
+// labelOf returns the start of an item's value, on one line. It is masked first, as a cut would hide a secret.
+func (s *Scope) labelOf(value string) string {
+	const most = 60
+	value = s.frame.x.Events.Secrets.Masked(value)
+	start := fmt.Sprintf("%.*s", most, value)
+	if len(start) < len(value) {
+		start += "…"
+	}
+	return strings.Join(strings.Fields(start), " ")
 }
 
 // listed is an item that is about to start.

@@ -22,6 +22,7 @@ type Scope struct {
 	frame  *frame
 	parent *Scope // of the same step, if this is a part of it
 	place  string // set in a part
+	label  string // set in an item
 	locals map[string]string
 	effects
 
@@ -57,6 +58,9 @@ func (s *Scope) Place() string {
 // Emit publishes an event about the step.
 func (s *Scope) Emit(e event.Event) {
 	e.Path = s.Path
+	if e.Type == event.StepStarted || e.Reused {
+		e.Label = s.label
+	}
 	if e.Type == event.ToolCall {
 		s.Observe()
 	}

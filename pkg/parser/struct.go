@@ -1,6 +1,7 @@
 package parser
 
 import (
+	"cmp"
 	"reflect"
 	"slices"
 	"unicode"
@@ -113,6 +114,7 @@ func (d *decoder) unknown(v reflect.Value, t *workflow.Type, m member) *workflow
 		return nil
 	}
 	fault := d.r.Errorf(pos, diag.UnknownKey, "unknown key %q", name)
+	fault.Meant = cmp.Or(near, name)
 	if camel := t.KeyByDTO(name); camel != nil {
 		fault.Fix("did you mean %q? YAML keys are snake_case; braidrun fmt --fix rewrites them", camel.Name)
 		return camel

@@ -24,6 +24,9 @@ func checkNames(b *builder) {
 			}
 		}
 		b.checkChannels(slices.Concat(n.Step.OnSuccess, n.Step.OnFailure))
+		if n.Step.Gated() {
+			b.checkChannels([]*workflow.Action{{Notify: n.Step.Approval.Notify}})
+		}
 		if n.Uses.Searches && !b.w.Searchable() && b.isTop {
 			b.r.Errorf(n.Step.KeyAt(n.Step.KindName), diag.MissingKey, "there is no knowledge base to search").
 				Fix("add knowledge_base, with source_files, at the top of the file")

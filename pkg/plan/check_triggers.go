@@ -47,9 +47,9 @@ func (b *builder) checkCallerVariables(t *workflow.Trigger) {
 			b.r.Errorf(pos, diag.Conflict, "a %s trigger sets %q itself", t.Type, name).Fix("remove it from inputs")
 		case slices.Contains(workflow.Builtins(), name):
 			b.r.Errorf(pos, diag.Conflict, "a caller cannot set the built-in variable %q", name).Fix("give the input another name")
-		case kind.Text == "file":
+		case kind.Text == "file" && t.Type != "form": // a form takes an upload
 			b.r.Errorf(pos, diag.Conflict, "%q is a file variable, so a caller could name any file of the server's", name).
-				Fix("make it file_or_text: what a caller sends is then always the text")
+				Fix("make it file_or_text, so that what a caller sends is always the text; or use a form, which takes an upload")
 		}
 	}
 }

@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -51,7 +52,7 @@ func (r *Runner) Decide(req Resumption, gate string, decision event.Decision) (*
 	return r.reopen(req, func(state *resumed) error {
 		path, err := state.past.gate(gate)
 		state.keep, state.verdict = true, &verdict{Decision: decision, path: path}
-		return err
+		return cmp.Or(err, checkApprover(req.Record, path, decision.By))
 	})
 }
 

@@ -41,6 +41,8 @@ type Runner struct {
 	// Stdin gives the rows of `--each -`. Interrupt, which may be nil, ends the wait for the first of them.
 	Stdin     io.Reader
 	Interrupt context.Context
+	// HowToAnswer returns the link or the command that answers a run's gate, for a notification. It may be nil.
+	HowToAnswer func(run string, q executor.Question) string
 
 	models    llm.Pool
 	connect   sync.Once

@@ -58,9 +58,11 @@ func (st *Steps) runCode(ctx context.Context, s *executor.Scope) (string, error)
 	}
 	s.Input(scriptInput(s))
 	log := &scriptLog{to: s.LogWriter()}
-	job.Log = log
+	stdout := s.WatchStdout()
+	job.Log, job.Watch = log, stdout
 	output, err := st.scriptHost().Run(ctx, compiled, job)
 	_ = log.to.Close()
+	stdout.End(ctx.Err() != nil)
 	if _, exited := errors.AsType[*proc.ExitError](err); exited {
 		err = log.explain(err, s, st.Secrets, output)
 	}

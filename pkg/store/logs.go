@@ -24,7 +24,7 @@ func (l *logLimit) admit(e *event.Event) *event.Event {
 	if e.Type == event.StepFinished {
 		delete(l.running, e.Path)
 	}
-	if e.Type != event.Log {
+	if e.Type != event.Log && e.Type != event.Stdout {
 		return e
 	}
 	if l.running == nil {
@@ -34,6 +34,9 @@ func (l *logLimit) admit(e *event.Event) *event.Event {
 		return nil
 	}
 	size := len(e.Text) + len(e.Path) + lineOverhead
+	if e.Type == event.Stdout && l.running[e.Path]+size > stepLogLimit/2 {
+		return nil // it is only a preview, and must leave room for the log
+	}
 	var passed string
 	l.running[e.Path] += size
 	switch {

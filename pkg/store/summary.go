@@ -5,11 +5,14 @@ import (
 	"cmp"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
+	"maps"
 	"os"
 	"runtime"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -35,7 +38,34 @@ type Summary struct {
 	Started    time.Time    `json:"started"`            // the latest start or resume
 	DurationMS int64        `json:"duration_ms"`        // since Started
 	Usage      event.Usage  `json:"usage"`              // of all starts and resumes
+
+	Cause   string    `json:"cause,omitempty"`  // the step that failed the run
+	Error   string    `json:"error,omitempty"`  // its first line, or the start of that
+	Expires time.Time `json:"expires,omitzero"` // of a paused run: the first deadline of a gate
+	LastDay DaySpend  `json:"last_day,omitzero"`
+
+	deadlines map[string]time.Time // of the gates that are open
 }
+
+// DaySpend is what a run used on the last day that it called a model, which is a local date.
+type DaySpend struct {
+	Day   string      `json:"day"`
+	Usage event.Usage `json:"usage"`
+}
+
+// SpentOn returns what the run has used on a day, if that day is today.
+func (s *Summary) SpentOn(day string) event.Usage {
+	switch {
+	case s.LastDay.Day == day:
+		return s.LastDay.Usage
+	case s.LastDay.Day == "" && Day(s.Started) == day: // an earlier release wrote the summary
+		return s.Usage
+	}
+	return event.Usage{}
+}
+
+// Day returns the local date of a time.
+func Day(t time.Time) string { return t.Local().Format(time.DateOnly) }
 
 func (s *Summary) apply(e *event.Event) {
 	switch e.Type {
@@ -44,14 +74,37 @@ func (s *Summary) apply(e *event.Event) {
 	case event.RunStarted:
 		s.Workflow, s.Trigger = e.Run.Workflow, e.Run.Trigger
 		s.Status, s.Paused, s.Started, s.DurationMS = event.Running, nil, e.Time, 0
+		s.Cause, s.Error, s.Expires, s.deadlines = "", "", time.Time{}, nil
 	case event.RunFinished:
 		s.Status, s.Paused, s.DurationMS = e.Status, e.Paused, e.DurationMS
+		first, _, _ := strings.Cut(e.Error, "\n")
+		s.Cause, s.Error, s.Expires = e.Cause, fmt.Sprintf("%.200s", first), time.Time{}
+		if e.Status == event.Paused && len(s.deadlines) > 0 {
+			s.Expires = slices.MinFunc(slices.Collect(maps.Values(s.deadlines)), time.Time.Compare)
+		}
+		s.deadlines = nil
+	case event.ApprovalAsked:
+		if e.Terms.Expires.IsZero() {
+			break
+		}
+		if s.deadlines == nil {
+			s.deadlines = map[string]time.Time{}
+		}
+		s.deadlines[e.Path] = e.Terms.Expires
+	case event.ApprovalDecided, event.StepFinished:
+		if e.Status != event.Held {
+			delete(s.deadlines, e.Path)
+		}
 	case event.Progress:
 		if e.Path == "" {
 			s.Progress = &event.Count{Done: e.Done, Failed: e.Failed, Total: e.Total}
 		}
 	case event.ModelCall:
 		s.Usage.Add(*e.Usage)
+		if day := Day(e.Time); day != s.LastDay.Day {
+			s.LastDay = DaySpend{Day: day}
+		}
+		s.LastDay.Usage.Add(*e.Usage)
 	}
 }
 
@@ -109,14 +162,14 @@ func (r Record) summarize(file *os.File) (Summary, int64, error) {
 	if err != nil {
 		return Summary{}, 0, err
 	}
-	tail := make([]byte, min(info.Size(), 1024))
+	tail := make([]byte, min(info.Size(), 2048))
 	if _, err := file.ReadAt(tail, info.Size()-int64(len(tail))); err != nil && !errors.Is(err, io.EOF) {
 		return Summary{}, 0, err
 	}
 	if tail, whole := bytes.CutSuffix(tail, []byte("\n")); whole {
 		var last entry
 		at := bytes.LastIndexByte(tail, '\n')
-		if at >= 0 && json.Unmarshal(tail[at:], &last) == nil && last.Summary != nil && last.Version <= Version {
+		if at >= 0 && json.Unmarshal(tail[at:], &last) == nil && last.Summary != nil && last.Version <= Version && last.Summary.whole() {
 			last.Summary.Record = r
 			return *last.Summary, info.Size(), nil
 		}
@@ -129,12 +182,15 @@ func (r Record) summarize(file *os.File) (Summary, int64, error) {
 	return s, size, err
 }
 
+// whole is false for the summary that an earlier release wrote of a failed run, which lacks the error.
+func (s *Summary) whole() bool { return s.Status != event.Failed || s.Error != "" }
+
 // summed reports whether a line may matter to a summary. Inside a JSON string a quote is escaped,
 // so users' text seldom passes, and costs only time when it does.
 func summed(line []byte) bool {
 	return bytes.Contains(line, []byte(`"run_`)) || bytes.Contains(line, []byte(`"model_call"`)) ||
 		bytes.Contains(line, []byte(`"braidrun_record"`)) || bytes.Contains(line, []byte(`"settings"`)) ||
-		bytes.Contains(line, []byte(`"progress"`))
+		bytes.Contains(line, []byte(`"progress"`)) || bytes.Contains(line, []byte(`"approval_`))
 }
 
 // List sums up every run, the latest first. One that cannot be read is listed as Unreadable.

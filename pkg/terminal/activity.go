@@ -19,6 +19,7 @@ const (
 // frame costs the same however long the run has been.
 type activity struct {
 	path     string
+	label    string // of an item
 	parent   *activity
 	place    *list.Element // in parent.children
 	children list.List
@@ -59,6 +60,24 @@ func (t *activities) find(path string) *activity {
 		}
 	}
 	return &t.root
+}
+
+// item returns the label of the nearest item that the activity is, or lies in.
+func (a *activity) item() string {
+	for ; a != nil; a = a.parent {
+		if a.label != "" {
+			return a.label
+		}
+	}
+	return ""
+}
+
+// Valued returns what follows the path of an item, or of a step in it, to say which item that is.
+func Valued(label string) string {
+	if label == "" {
+		return ""
+	}
+	return " (" + label + ")"
 }
 
 func (t *activities) remove(a *activity) {
@@ -121,6 +140,7 @@ func (t *tail) lines() []string {
 // failure is what the summary needs of a step that failed.
 type failure struct {
 	path, message string
+	label         string // of the item that it lies in
 	handled       bool
 	echo          bool // it failed because something inside it did
 	log           tail

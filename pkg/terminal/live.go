@@ -108,7 +108,7 @@ func (v *View) crowd(now time.Time, room int) (rows []row) {
 			break
 		}
 		if !f.echo {
-			rows = append(rows, row{sign: "✗", tone: color.FgRed, name: Clean(v.name(f.path)), news: Clean(head(f.message, keptLine))})
+			rows = append(rows, row{sign: "✗", tone: color.FgRed, name: Clean(v.name(f.path) + Valued(f.label)), news: Clean(head(f.message, keptLine))})
 		}
 	}
 	active := v.activeRows(&v.running.root, 0, room-len(rows), now)
@@ -149,7 +149,7 @@ func (v *View) activeRow(a *activity, under string, depth int, now time.Time) ro
 		name = strings.TrimPrefix(a.path[len(under):], "/")
 	}
 	r := row{depth: depth, sign: string(spinner[now.UnixMilli()/framePause.Milliseconds()%10]), tone: color.FgCyan,
-		name: Clean(head(name, keptLine)), news: strings.TrimSpace(Clean(a.latest)), streaming: a.replying}
+		name: Clean(head(name+Valued(a.item()), keptLine)), news: strings.TrimSpace(Clean(a.latest)), streaming: a.replying}
 	if !a.started.IsZero() {
 		r.time = fmt.Sprintf("%.1fs", max(now.Sub(a.started), 0).Seconds())
 		if now.Sub(a.started) > time.Second {

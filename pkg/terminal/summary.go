@@ -209,8 +209,8 @@ func (v *View) sayHowToGoOn() {
 	}
 	for _, gate := range gates[:min(len(gates), listedFailures)] {
 		v.printLines(v.label(gate.Path), color.Reset, wording.Join(": ", "needs approval", gate.Text))
-		v.offer("approve", v.command("approve", gate.Path))
-		v.offer("reject", v.command("reject", gate.Path))
+		v.offer("approve", v.command("approve", append([]string{gate.Path}, gate.Terms.By()...)...))
+		v.offer("reject", v.command("reject", append([]string{gate.Path}, gate.Terms.By()...)...))
 	}
 	if more := len(gates) - listedFailures; more > 0 {
 		v.println(fmt.Sprintf("more steps need approval; %s lists them", cmp.Or(v.command("show"), "--events")))
@@ -260,7 +260,7 @@ func (v *View) listFailures() {
 			v.println(fmt.Sprintf("more failed; %s lists them", cmp.Or(v.command("show"), "--json")))
 			break
 		}
-		v.println(prefix + Clean(v.subject(f.path)+" failed: "+head(f.message, keptLine)))
+		v.println(prefix + Clean(v.subject(f.path)+Valued(f.label)+" failed: "+head(f.message, keptLine)))
 	}
 	if cause == nil {
 		if end.Paused == nil && end.Error != "" {
@@ -280,7 +280,7 @@ func (v *View) listFailures() {
 		v.printLines(v.colours.paint(color.Faint, v.label(cause.path)+"| "), color.Reset, line)
 	}
 	first, rest, more := strings.Cut(strings.TrimSpace(cause.message), "\n")
-	v.println(prefix + Clean(v.subject(cause.path)+" failed: "+first))
+	v.println(prefix + Clean(v.subject(cause.path)+Valued(cause.label)+" failed: "+first))
 	if more {
 		v.printLines("  ", color.Reset, rest)
 	}

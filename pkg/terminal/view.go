@@ -121,6 +121,7 @@ func (v *View) track(e *event.Event) *event.Step {
 			a.started = e.Time
 		}
 		a.attempt, a.log, a.meter = e.Attempt, tail{}, meter{since: e.Time, printed: e.Time}
+		a.label = e.Label
 		a.say("")
 		v.failures.drop(e.Path)
 	case event.StepFinished:
@@ -138,8 +139,9 @@ func (v *View) track(e *event.Event) *event.Step {
 
 func (v *View) finish(e *event.Event) {
 	var log tail
+	var label string
 	if a := v.running.byPath[e.Path]; a != nil {
-		log = a.log
+		log, label = a.log, a.item()
 		v.running.remove(a)
 	}
 	if e.Reused && isItem(e.Path) {
@@ -150,7 +152,7 @@ func (v *View) finish(e *event.Event) {
 	}
 	switch e.Status {
 	case event.Failed:
-		v.failures.add(&failure{path: e.Path, message: head(e.Error, 16<<10), handled: e.Handled, log: log})
+		v.failures.add(&failure{path: e.Path, label: label, message: head(e.Error, 16<<10), handled: e.Handled, log: log})
 	case event.Succeeded:
 		v.failures.drop(e.Path)
 	}

@@ -7,7 +7,8 @@ type Approval struct {
 	Place
 	Enabled    bool          `key:"enabled" is:"required" doc:"Set to false, there is no gate"`
 	Message    Template      `key:"approval_message" doc:"What the approver is shown"`
-	Approvers  []Name        `key:"approvers" doc:"Who should answer; shown, not enforced"`
+	Approvers  []Name        `key:"approvers" doc:"Who may answer; anyone unless set"`
+	Notify     Name          `key:"notify" doc:"Send the question to this channel of notifications when the run waits for it"`
 	Timeout    int64         `key:"timeout" min:"1" doc:"Seconds until the gate expires; it never does unless set"`
 	Reviewable []*Reviewable `key:"reviewable_actions" is:"hosted" doc:"Lists that the approver may edit"`
 }
@@ -28,6 +29,7 @@ func (a *Approval) describe(u *Uses) {
 		return
 	}
 	u.Read(a.Message)
+	(&Action{Notify: a.Notify}).Describe(u)
 	decision, comment, count := DecisionVariables(u.Step)
 	all := slices.Concat(decision, comment, count)
 	u.Write(all...)

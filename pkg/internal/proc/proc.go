@@ -37,6 +37,8 @@ type Command struct {
 	// returned. A Write that fails stops the command. With no Stdout, Run returns the output;
 	// with no Stderr, that stream is dropped.
 	Stdout, Stderr io.Writer
+	// Watch, if set, gets a copy of stdout as it comes.
+	Watch io.Writer
 
 	// Fork, if set, is asked to start the command. If it does not, the command starts as usual.
 	Fork *Fork
@@ -73,6 +75,9 @@ func (s *Supervisor) Run(ctx context.Context, cmd Command) (string, error) {
 	var output capture
 	if cmd.Stdout == nil {
 		cmd.Stdout = &output
+	}
+	if cmd.Watch != nil {
+		cmd.Stdout = io.MultiWriter(cmd.Stdout, cmd.Watch)
 	}
 	if cmd.Stderr == nil {
 		cmd.Stderr = io.Discard

@@ -8,6 +8,7 @@ package agent
 import (
 	"cmp"
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"path/filepath"
@@ -31,6 +32,7 @@ type Runtime struct {
 	RunDir   string // the run's own folder
 
 	noticed  sync.Map // the notices that have been shown
+	prompts  sync.Map // the digests of the system prompts that have been recorded
 	sessions sync.Map // by file
 	rows     sync.Map // of a batch's row to a *sync.Map of the sessions that only it has
 }
@@ -55,8 +57,10 @@ type Place struct {
 	WorkDir, OutputDir string // the step's; absolute
 	FileDir            string // the workflow file's folder
 	SessionDir         string // holds the histories that outlive a run
-	Isolated           bool   // directory_isolation gives OutputDir, and the agent cannot choose another
-	Workflow           string // the workflow's name
+	// Conversation, if set, names the chat or form of a server that all the histories belong to.
+	Conversation string
+	Isolated     bool   // directory_isolation gives OutputDir, and the agent cannot choose another
+	Workflow     string // the workflow's name
 	// Execution is the path of the batch row or sub-workflow that the step runs in, if any.
 	Execution string
 	// Apart lists the items around the step that run beside their siblings, by path.
@@ -231,6 +235,18 @@ func (a *Agent) work(ctx context.Context, fn func(context.Context) error) error 
 }
 
 func runsAtOnce(strategy workflow.Name) bool { return strings.Contains(strategy.Text, "parallel") }
+
+// recordSystem records a system prompt. Every item of a list has the same one, so its text is given once.
+func (a *Agent) recordSystem(text string) {
+	if text == "" {
+		return
+	}
+	e := event.Event{Type: event.SystemPrompt, Hash: fmt.Sprintf("%.8x", sha256.Sum256([]byte(text)))}
+	if _, known := a.rt.prompts.LoadOrStore(e.Hash, true); !known {
+		e.Text = text
+	}
+	a.step.Emit(e)
+}
 
 // notice shows a text once in a run.
 func (a *Agent) notice(text string) {

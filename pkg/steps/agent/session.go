@@ -56,10 +56,13 @@ type session struct {
 }
 
 // insert keeps the history the same at every -j: items go in index order, and a step that is run
-// again takes the place of its earlier self.
-func (s *session) insert(e *exchange) {
+// again takes the place of its earlier self. No exchange before first is of the same run.
+func (s *session) insert(e *exchange, first int) {
 	at := len(s.exchanges)
 	for i, old := range slices.Backward(s.exchanges) {
+		if i < first {
+			break
+		}
 		if old.same(e) {
 			s.exchanges[i] = e
 			return
@@ -76,11 +79,17 @@ func (s *session) read() error {
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
+	firsts := map[string]int{} // by run: where its exchanges begin
 	for line := range bytes.Lines(data) {
 		// A line that a crash cut short belongs to a step that did not finish.
-		if e := new(exchange); json.Unmarshal(line, e) == nil {
-			s.insert(e)
+		e := new(exchange)
+		if json.Unmarshal(line, e) != nil {
+			continue
 		}
+		if _, known := firsts[e.Run]; !known {
+			firsts[e.Run] = len(s.exchanges)
+		}
+		s.insert(e, firsts[e.Run])
 	}
 	return err
 }
@@ -140,6 +149,10 @@ func (a *Agent) thread(q Question) (*thread, error) {
 	if root := x.text(a.HistoryRoot); root != "" {
 		dir = within(a.place.WorkDir, root)
 	}
+	shared := dir
+	if a.place.Conversation != "" {
+		dir = filepath.Join(dir, "conversations", a.place.Conversation)
+	}
 	// Mock answers must not reach a later, real run.
 	if x.err != nil || a.noHistory || a.rt.Client.Mocked() {
 		return nil, x.err
@@ -161,6 +174,11 @@ func (a *Agent) thread(q Question) (*thread, error) {
 		earlier, err = a.rt.session(dir, restore)
 		if earlier != t.session {
 			t.seen = earlier.before(&t.own)
+			// Only the workflow's author, and no visitor, can name a history from outside the conversation.
+			if err == nil && t.seen == nil && dir != shared && a.RestoreSessionID.Static() {
+				earlier, err = a.rt.session(shared, restore)
+				t.seen = earlier.before(&t.own)
+			}
 		}
 	}
 	if t.session != nil {
@@ -191,7 +209,7 @@ func (t *thread) add(prompt, answer string) error {
 	e.Prompt, e.Answer = t.rt.Host.Secrets.Masked(prompt), t.rt.Host.Secrets.Masked(answer)
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.insert(&e)
+	s.insert(&e, 0)
 	if err := appendLine(s.file, &e); err != nil {
 		return fmt.Errorf("cannot save the session: %w", err)
 	}

@@ -46,6 +46,7 @@ type Job struct {
 	Resolve func(*template.Ref) (string, error)
 	Stdin   string
 	Log     io.Writer // takes stderr
+	Watch   io.Writer // gets a copy of stdout as it comes; may be nil
 }
 
 // Check reports that the interpreter of a language is missing, for a script that will run in dir.
@@ -67,7 +68,7 @@ func (h *Host) Run(ctx context.Context, s *Script, job Job) (string, error) {
 	if err := l.prepare(); err != nil {
 		return "", err
 	}
-	l.cmd.Dir, l.cmd.Env, l.cmd.Stderr = job.Dir, l.env.entries, &l.log
+	l.cmd.Dir, l.cmd.Env, l.cmd.Stderr, l.cmd.Watch = job.Dir, l.env.entries, &l.log, job.Watch
 	if job.Stdin != "" {
 		l.cmd.Stdin = strings.NewReader(job.Stdin)
 	} else if s.language.name == workflow.Python {

@@ -28,6 +28,8 @@ type Diagnostic struct {
 	Runnable bool
 	// Variable names the variable whose value, if a run is given one, makes the fault moot.
 	Variable string
+	// Meant is the key that an unknown one may have been meant as: its near miss, or else itself.
+	Meant string
 }
 
 // Fix sets the hint.
