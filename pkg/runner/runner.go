@@ -13,6 +13,7 @@ import (
 	"sync"
 
 	"braidrun/pkg/executor"
+	"braidrun/pkg/internal/document"
 	"braidrun/pkg/internal/proc"
 	"braidrun/pkg/llm"
 	"braidrun/pkg/parser"
@@ -45,6 +46,7 @@ type Runner struct {
 	HowToAnswer func(run string, q executor.Question) string
 
 	models    llm.Pool
+	documents document.Reader
 	connect   sync.Once
 	transport *http.Transport
 }

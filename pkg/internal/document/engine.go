@@ -18,8 +18,8 @@ import (
 	"github.com/tetratelabs/wazero/experimental"
 )
 
-// CacheVariable names the folder for the compiled PDF engine, in place of the user's cache folder.
-const CacheVariable = "BRAIDRUN_CACHE_DIR"
+// cacheVariable names the folder for the compiled PDF engine, in place of the user's cache folder.
+const cacheVariable = "BRAIDRUN_CACHE_DIR"
 
 // pdfMemory is the most that the engine may use for one file, in bytes, with the file itself.
 const pdfMemory = 512 << 20
@@ -67,7 +67,7 @@ func loadEngine() (pdfium.Pool, error) {
 }
 
 func cacheDirs() (dirs []string) {
-	if chosen := os.Getenv(CacheVariable); chosen != "" {
+	if chosen := os.Getenv(cacheVariable); chosen != "" {
 		dirs = append(dirs, chosen)
 	}
 	if usual, err := os.UserCacheDir(); err == nil {
@@ -106,7 +106,7 @@ func newPool(cache wazero.CompilationCache) (pdfium.Pool, error) {
 	const wasmPage = 64 << 10
 	cores := runtime.GOMAXPROCS(0)
 	return webassembly.Init(webassembly.Config{
-		Context:  experimental.WithCompilationWorkers(context.Background(), cores),
+		Context:  experimental.WithCompilationWorkers(withMappedMemory(context.Background()), cores),
 		MaxTotal: min(cores, 4),
 		FSConfig: wazero.NewFSConfig(),
 		Stdout:   io.Discard,

@@ -22,8 +22,9 @@ const (
 	// compoundMark starts a .doc, .xls or .ppt, and also any Office file that has a password.
 	compoundMark = "\xD0\xCF\x11\xE0\xA1\xB1\x1A\xE1"
 
-	maxUnpacked = 64 << 20 // bytes of XML in a DOCX or PPTX; pictures are never unpacked
-	maxDepth    = 500      // of XML elements
+	maxUnpacked = 64 << 20  // bytes of XML in a DOCX or PPTX; pictures are never unpacked
+	maxElements = 2_000_000 // of that XML, since each takes far more memory than its bytes
+	maxDepth    = 500       // of XML elements
 )
 
 func readOffice(ctx context.Context, data []byte) ([]Part, error) {
@@ -67,6 +68,7 @@ type archive struct {
 	ctx      context.Context
 	files    map[string]*zip.File // by name in lower case
 	unpacked uint64
+	elements int
 	err      error
 }
 
@@ -149,7 +151,10 @@ func (a *archive) unpack(name string) (*element, error) {
 	var root *element
 	if err == nil {
 		defer content.Close()
-		root, err = parseXML(content)
+		root, err = a.parseXML(content)
+	}
+	if a.elements > maxElements {
+		return nil, errors.New("it unpacks to more than the limit of 2 million XML elements")
 	}
 	if err != nil {
 		return nil, fmt.Errorf("%w: %s: %w", errDamaged, name, err)
@@ -166,7 +171,7 @@ type element struct {
 	text     string
 }
 
-func parseXML(from io.Reader) (*element, error) {
+func (a *archive) parseXML(from io.Reader) (*element, error) {
 	decoder := xml.NewDecoder(textfile.NewReader(from))
 	decoder.CharsetReader = func(_ string, decoded io.Reader) (io.Reader, error) { return decoded, nil } // UTF-16, by now UTF-8
 	top := &element{}
@@ -183,8 +188,9 @@ func parseXML(from io.Reader) (*element, error) {
 		last := open[len(open)-1]
 		switch token := token.(type) {
 		case xml.StartElement:
-			if len(open) > maxDepth {
-				return nil, errors.New("its elements nest too deeply")
+			a.elements++
+			if len(open) > maxDepth || a.elements > maxElements {
+				return nil, errors.New("its elements nest too deeply, or are too many")
 			}
 			e := &element{name: token.Name.Local, attrs: token.Attr}
 			// Content may be stored in several ways, for old programs and new. The first will do.
