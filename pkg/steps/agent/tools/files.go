@@ -23,7 +23,7 @@ func (w *workspace) fileTools() []Tool {
 		where += " You may write only under the output directory."
 	}
 	return []Tool{
-		New("read_file", "Read a text file, or the text of a PDF, DOCX, PPTX, XLSX or HTML file, in the working directory or the output directory.", w.read),
+		New("read_file", "Read a text file, an image, or the text of a PDF, DOCX, PPTX, XLSX or HTML file, in the working directory or the output directory.", w.read),
 		New("list_directory", "List a directory, with the size of each file.", w.list),
 		New("search_files", "Find files by name, or the lines in them that match a pattern.", w.search),
 		New("write_file", "Create or replace a file, and the folders above it. "+where, w.write),
@@ -64,6 +64,9 @@ func (w *workspace) read(ctx context.Context, args readArgs) (string, error) {
 		return "", fileError(args.Path, err)
 	}
 	defer file.Close()
+	if shown, err := readImage(ctx, file, filepath.Base(args.Path)); shown != "" || err != nil {
+		return shown, fileError(args.Path, err)
+	}
 	content, err := w.content(ctx, file, args)
 	if err != nil {
 		return "", fileError(args.Path, err)

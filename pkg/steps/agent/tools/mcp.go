@@ -152,7 +152,7 @@ func (s *server) caller(setup *Setup, tool string, schema json.RawMessage) func(
 		if err != nil {
 			return "", errors.New(s.masked(err.Error()))
 		}
-		text := s.masked(resultText(result, structured))
+		text := s.masked(resultText(ctx, result, structured))
 		if result.IsError {
 			return "", errors.New(text)
 		}
@@ -168,20 +168,33 @@ func (s *server) masked(text string) string {
 	return s.host.Secrets.Masked(text)
 }
 
-func resultText(result *mcp.CallToolResult, structured []gjson.Result) string {
+// imageText shows an image of a result, or says why it is left out.
+func imageText(ctx context.Context, name string, data []byte) string {
+	text, err := show(ctx, name, data)
+	if err != nil {
+		return fmt.Sprintf("[%s is left out: %v]", name, err)
+	}
+	return text
+}
+
+func resultText(ctx context.Context, result *mcp.CallToolResult, structured []gjson.Result) string {
 	var parts []string
-	for _, content := range result.Content {
+	for i, content := range result.Content {
 		switch c := content.(type) {
 		case *mcp.TextContent:
 			parts = append(parts, c.Text)
 		case *mcp.ResourceLink:
 			parts = append(parts, fmt.Sprintf("[link to %s: %s]", c.Name, c.URI))
 		case *mcp.EmbeddedResource:
-			if c.Resource != nil {
-				parts = append(parts, cmp.Or(c.Resource.Text, fmt.Sprintf("[%s is left out: it is not text]", c.Resource.URI)))
+			if r := c.Resource; r != nil && len(r.Blob) > 0 {
+				parts = append(parts, imageText(ctx, r.URI, r.Blob))
+			} else if r != nil {
+				parts = append(parts, r.Text)
 			}
+		case *mcp.ImageContent:
+			parts = append(parts, imageText(ctx, "part "+strconv.Itoa(i+1), c.Data))
 		default:
-			parts = append(parts, "[an image or a sound is left out: only text can be shown]")
+			parts = append(parts, "[a sound is left out: only text and images can be shown]")
 		}
 	}
 	// A server should repeat structured content as text, but some give only a summary there.

@@ -202,8 +202,8 @@ func TestALostSessionIsRenewed(t *testing.T) {
 	}
 }
 
-// TestEverythingServer talks to the protocol's reference server; docs/tools.md says how to run it.
-func TestEverythingServer(t *testing.T) {
+// TestLiveReferenceServer talks to the protocol's reference server, which .ci/live installs.
+func TestLiveReferenceServer(t *testing.T) {
 	command := strings.Fields(os.Getenv("BRAIDRUN_TEST_MCP"))
 	if len(command) == 0 {
 		t.Skip("BRAIDRUN_TEST_MCP is not set")
@@ -214,9 +214,9 @@ func TestEverythingServer(t *testing.T) {
 	b.open()
 	t.Log(b.names())
 	b.expect(b.call("echo", `{"message":"héllo"}`), `héllo`)
-	b.expect(b.call("get-sum", `{"a":40,"b":2}`), `42`)
+	b.expect(b.call("get-sum", `{"a":"40","b":2}`), `42`)
 	b.expect(b.call("get-sum", `{"a":"forty"}`), `^error: `)
-	b.expect(b.call("get-tiny-image", ``), `an image or a sound is left out`)
+	b.expect(b.call("get-tiny-image", ``), `part 2 is left out: only text can be shown`)
 	b.expect(b.call("get-structured-content", `{"location":"Chicago"}`), `"temperature"`)
 	if env := b.call("get-env", ``); !strings.Contains(env, "WHO") || strings.Contains(env, "hush") {
 		t.Errorf("the server's environment is %s", env)

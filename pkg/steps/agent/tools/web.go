@@ -14,6 +14,7 @@ import (
 	"unicode/utf8"
 
 	"braidrun/pkg/internal/document"
+	"braidrun/pkg/steps/fetch"
 )
 
 const (
@@ -65,6 +66,9 @@ func bodyText(response *http.Response) (string, error) {
 }
 
 func asText(response *http.Response, data []byte) (string, error) {
+	if text, err := fetch.Decode(response.Header.Get("Content-Type"), string(data)); err == nil { // else the loss is noted below
+		data = []byte(text)
+	}
 	switch {
 	case len(data) > maxResult:
 		return "", errors.New("the body is over 16 MiB; save it with download_file")
