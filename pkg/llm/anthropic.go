@@ -49,7 +49,7 @@ func completeMessages(ctx context.Context, x *exchange, m Model, req *Request, t
 	case reply.stop == "max_tokens":
 		return truncated(text.Len() == 0)
 	case reply.stop == "model_context_window_exceeded":
-		return &failure{text: "the reply was cut off because the model's context window is full; send less"}
+		return &failure{remedy: sendLess, text: "the reply was cut off because the model's context window is full; send less"}
 	case reply.stop == "refusal":
 		return refused(reply.why)
 	}

@@ -10,8 +10,12 @@ import (
 	"braidrun/pkg/llm/provider"
 )
 
-// budget holds a run to --max-cost and --max-tokens. A call in flight reserves an estimate, and
-// none starts while spending and reservations together reach a cap.
+// budget holds a run to --max-cost and --max-tokens. A call in flight reserves the most that it can
+// use, and none starts while spending and reservations together reach a cap. So only the last call
+// to start can pass it.
+//
+// To reserve a model's longest reply for every call would let few run at once. While many calls
+// want to run, each is allowed a shorter reply instead, and the provider is told to stop there.
 type budget struct {
 	caps amount // 0 is no cap
 	turn chan struct{}
@@ -21,8 +25,19 @@ type budget struct {
 	spent    amount
 	reserved amount
 	flying   int
-	// largest is, by model, the longest reply so far, and the most by which an input was underestimated.
-	largest map[string]provider.Tokens
+	waiting  int
+	answered bool // some call has been answered
+	seen     map[purpose]*history
+}
+
+// purpose groups the calls whose replies are likely to be alike.
+type purpose struct{ model, step string }
+
+type history struct {
+	flying   int
+	answered bool
+	longest  int64 // the tokens of the longest reply
+	excess   int64 // the most by which an input was underestimated
 }
 
 type amount struct {
@@ -39,21 +54,35 @@ func (a amount) reaches(caps amount) bool {
 
 func amountOf(u event.Usage) amount { return amount{u.CostUSD, u.Input + u.Output} }
 
-// The reply that is assumed of a model that has given none yet, and the least that is ever assumed.
-const firstReplyGuess, leastReplyGuess = 64_000, 1000
+// The least that a reply is allowed, in tokens: before anything is known of its length, and after.
+// A reply that outgrows its allowance is paid for twice, so both are far above the usual.
+const firstAllowance, leastAllowance = 64_000, 16_384
+
+// claim is what a call asks of the budget.
+type claim struct {
+	purpose
+	price  provider.Price
+	input  int64 // an estimate
+	output int64 // the longest reply that the call can get
+	// elastic is set if the call can be held to a shorter reply.
+	elastic bool
+}
 
 type reservation struct {
+	claim
 	amount
-	model string
-	input int64
+	// allowance is the length that the reply must be held to, or 0 if it needs no holding.
+	allowance int64
 }
 
 // reserve waits until the call fits. Its error is an *event.Pause once a cap is reached.
-func (b *budget) reserve(ctx context.Context, model string, price provider.Price, input, maxOutput int64) (reservation, error) {
-	r := reservation{model: model, input: input}
+func (b *budget) reserve(ctx context.Context, c claim) (reservation, error) {
+	r := reservation{claim: c}
 	if b.caps == (amount{}) {
 		return r, nil
 	}
+	b.queue(1)
+	defer b.queue(-1)
 	select {
 	case b.turn <- struct{}{}:
 		defer func() { <-b.turn }()
@@ -61,7 +90,7 @@ func (b *budget) reserve(ctx context.Context, model string, price provider.Price
 		return r, context.Cause(ctx)
 	}
 	for {
-		if ok, err := b.admit(&r, price, maxOutput); ok || err != nil {
+		if ok, err := b.admit(&r); ok || err != nil {
 			return r, err
 		}
 		select {
@@ -72,23 +101,58 @@ func (b *budget) reserve(ctx context.Context, model string, price provider.Price
 	}
 }
 
-func (b *budget) admit(r *reservation, price provider.Price, maxOutput int64) (bool, error) {
+func (b *budget) queue(change int) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.waiting += change
+}
+
+func (b *budget) admit(r *reservation) (bool, error) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if err := b.exhausted(); err != nil || b.flying > 0 && b.spent.plus(b.reserved).reaches(b.caps) {
 		return false, err
 	}
-	guess := provider.Tokens{Input: r.input, Output: firstReplyGuess}
-	if seen, ok := b.largest[r.model]; ok {
-		guess = provider.Tokens{Input: r.input + seen.Input, Output: max(2*seen.Output, leastReplyGuess)}
+	if b.seen[r.purpose] == nil {
+		b.seen[r.purpose] = &history{}
 	}
-	if maxOutput > 0 {
-		guess.Output = min(guess.Output, maxOutput)
+	seen := b.seen[r.purpose]
+	// Figures and code take up to twice the tokens of prose, and input may be written to the cache.
+	most := provider.Tokens{Input: 2*r.input + seen.excess, Output: max(r.output, seen.longest)}
+	if r.price.CacheWrite > r.price.Input {
+		most.CacheWrite = most.Input
 	}
-	r.amount = amount{price.Cost(guess), guess.Input + guess.Output}
+	if r.elastic {
+		least := max(2*seen.longest, leastAllowance)
+		if !b.answered || !seen.answered && seen.flying > 0 {
+			least = firstAllowance
+		}
+		if allowed := max(b.share(r.price, most), least); allowed < r.output {
+			most.Output, r.allowance = allowed, allowed
+		}
+	}
+	r.amount = amount{r.price.Cost(most), most.Input + most.Output}
 	b.reserved = b.reserved.plus(r.amount)
 	b.flying++
+	seen.flying++
 	return true, nil
+}
+
+// share returns the longest reply, up to most.Output, that leaves as much for each other call that
+// wants to run. A call that is alone is not held back.
+func (b *budget) share(price provider.Price, most provider.Tokens) int64 {
+	calls, longest := b.flying+b.waiting, float64(most.Output)
+	if calls == 1 {
+		return most.Output
+	}
+	if b.caps.tokens > 0 {
+		longest = min(longest, float64((b.caps.tokens-b.spent.tokens)/int64(calls)-most.Input))
+	}
+	whole := price.Cost(most)
+	if each := (b.caps.usd - b.spent.usd) / float64(calls); b.caps.usd > 0 && price.Output > 0 && whole > each {
+		longest = min(longest, float64(most.Output)-(whole-each)/price.Output*1e6)
+	}
+	return int64(max(longest, 0))
 }
 
 func (b *budget) exhausted() error {
@@ -111,12 +175,14 @@ func (b *budget) settle(r reservation, used event.Usage) {
 	}
 	b.mu.Lock()
 	defer b.mu.Unlock()
+	seen := b.seen[r.purpose]
 	b.flying--
+	seen.flying--
 	b.reserved = b.reserved.plus(amount{-r.usd, -r.tokens})
 	b.spent = b.spent.plus(amountOf(used))
 	if used.Input+used.Output > 0 {
-		seen := b.largest[r.model]
-		b.largest[r.model] = provider.Tokens{Input: max(seen.Input, used.Input-r.input), Output: max(seen.Output, used.Output)}
+		b.answered, seen.answered = true, true
+		seen.longest, seen.excess = max(seen.longest, used.Output), max(seen.excess, used.Input-2*r.input)
 	}
 	select {
 	case b.ends <- struct{}{}:

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"net/http"
 	"net/url"
 	"strings"
 	"time"
@@ -67,11 +68,14 @@ func (c *Client) complete(ctx context.Context, m Model, req Request, retry Retry
 	if m.Provider.Wire == provider.Messages {
 		wire = completeMessages
 	}
-	for {
-		fitted := c.fit(m, req)
-		got, err := c.send(ctx, call{model: m, retry: retry, listener: l, input: fitted.size(), maxOutput: fitted.MaxTokens,
-			do: func(ctx context.Context, x *exchange, got *result) error {
-				x.streams = true
+	for elastic := true; ; {
+		fitted, held := c.fit(m, req), false
+		limit := fitted.MaxTokens
+		wants := claim{purpose: purpose{step: withoutIndexes(req.Step)}, input: fitted.size(), output: cmp.Or(limit, m.Provider.LongestReply(m.Name)), elastic: elastic}
+		got, err := c.send(ctx, call{model: m, retry: retry, listener: l, claim: wants,
+			do: func(ctx context.Context, x *exchange, allowance int64, got *result) error {
+				x.streams, held = true, allowance > 0
+				fitted.MaxTokens = cmp.Or(allowance, limit)
 				text := textSink{tell: l.Text}
 				err := wire(ctx, x, m, &fitted, &text, got)
 				got.Role, got.Text = Assistant, withoutThinking(text.String())
@@ -80,10 +84,24 @@ func (c *Client) complete(ctx context.Context, m Model, req Request, retry Retry
 				}
 				return err
 			}})
-		if !c.decline(m, &fitted, err, l) {
+		if f, ok := errors.AsType[*failure](err); ok && held && (f.cut || f.status == http.StatusBadRequest) {
+			l.Emit(event.Event{Type: event.Log, Text: fmt.Sprintf("the reply could not be held to %d tokens, its share of the cap; asking again with no such limit", fitted.MaxTokens)})
+			elastic = false
+		} else if !c.decline(m, &fitted, err, l) {
 			return got.Reply, err
 		}
 	}
+}
+
+// withoutIndexes turns the path of an item, such as each[3]/one, into what all its siblings share.
+func withoutIndexes(path string) string {
+	var b strings.Builder
+	for path != "" {
+		name, rest, _ := strings.Cut(path, "[")
+		b.WriteString(name)
+		_, path, _ = strings.Cut(rest, "]")
+	}
+	return b.String()
 }
 
 // textSink gathers a reply's text, and passes it on as it comes.
@@ -115,11 +133,12 @@ func withoutThinking(text string) string {
 
 // call is one piece of work for a model, of any kind.
 type call struct {
-	model            Model
-	retry            Retry
-	listener         Listener
-	input, maxOutput int64 // tokens
-	do               func(context.Context, *exchange, *result) error
+	model    Model
+	retry    Retry
+	listener Listener
+	claim    claim
+	// do sends once. An allowance above 0 is the most tokens that the reply may have.
+	do func(ctx context.Context, x *exchange, allowance int64, got *result) error
 }
 
 // send makes a call, again if that may help.
@@ -150,7 +169,7 @@ func (c *Client) send(ctx context.Context, k call) (result, error) {
 			continue
 		}
 		failures++
-		if f.remedy == giveUp || f.wait > longestWait || failures >= cmp.Or(k.retry.Attempts, defaultAttempts) {
+		if f.remedy == giveUp || f.remedy == sendLess || f.wait > longestWait || failures >= cmp.Or(k.retry.Attempts, defaultAttempts) {
 			if failures > 1 {
 				return got, fmt.Errorf("%s: %w (tried %d times)", m, f, failures)
 			}
@@ -181,8 +200,9 @@ var errImpatient = errors.New("rate limited")
 func (c *Client) attempt(ctx, waiting context.Context, k call, place *ticket) (got result, err error) {
 	m := k.model
 	transport, pace := c.pool.lane(m.baseURL)
-	price, _ := c.price(m)
-	held, err := c.budget.reserve(waiting, m.String(), price, k.input, k.maxOutput)
+	k.claim.model = m.String()
+	k.claim.price, _ = c.price(m)
+	held, err := c.budget.reserve(waiting, k.claim)
 	if err != nil {
 		return got, err
 	}
@@ -200,8 +220,8 @@ func (c *Client) attempt(ctx, waiting context.Context, k call, place *ticket) (g
 	watched, x, done := watch(ctx, transport, c.idle)
 	defer done()
 	began := time.Now()
-	err = k.do(watched, x, &got)
-	got.Usage = c.usage(m, &got, k.input)
+	err = k.do(watched, x, held.allowance, &got)
+	got.Usage = c.usage(m, &got, k.claim.input)
 	if err == nil || got.Usage != (event.Usage{}) {
 		used := got.Usage
 		k.listener.Emit(event.Event{Type: event.ModelCall, Name: m.String(), Usage: &used, DurationMS: time.Since(began).Milliseconds()})

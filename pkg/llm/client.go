@@ -60,7 +60,7 @@ type account struct {
 func New(pool *Pool, o Options) (*Client, error) {
 	c := &Client{pool: pool, options: o, idle: defaultIdle, accounts: map[[2]string]*account{}, declined: map[[2]string]bool{},
 		budget: budget{caps: amount{o.MaxCost, o.MaxTokens}, spent: amountOf(o.Spent),
-			turn: make(chan struct{}, 1), ends: make(chan struct{}, 1), largest: map[string]provider.Tokens{}}}
+			turn: make(chan struct{}, 1), ends: make(chan struct{}, 1), seen: map[purpose]*history{}}}
 	if !(o.MaxCost >= 0) || math.IsInf(o.MaxCost, 0) || o.MaxTokens < 0 {
 		return nil, errors.New("--max-cost and --max-tokens must be above zero")
 	}
@@ -112,7 +112,7 @@ func (c *Client) Halted() error {
 // returns what it used, also when it fails.
 func (c *Client) Outside(ctx context.Context, name string, run func() (event.Usage, error)) error {
 	// Its price is not known beforehand, so it reserves as much as a dear model would.
-	held, err := c.budget.reserve(ctx, name, provider.Flat(5, 25), 0, 0)
+	held, err := c.budget.reserve(ctx, claim{purpose: purpose{model: name}, price: provider.Flat(5, 25), output: firstAllowance})
 	if err != nil {
 		return err
 	}

@@ -33,8 +33,8 @@ func (c *Client) Embed(ctx context.Context, m Model, texts []string, l Listener)
 			size += len(text)
 		}
 		var vectors [][]float32
-		_, err := c.send(ctx, call{model: m, listener: l, input: tokensIn(size), maxOutput: 1,
-			do: func(ctx context.Context, x *exchange, got *result) (err error) {
+		_, err := c.send(ctx, call{model: m, listener: l, claim: claim{input: tokensIn(size)},
+			do: func(ctx context.Context, x *exchange, _ int64, got *result) (err error) {
 				vectors, err = embed(ctx, x, m, batch, got)
 				return err
 			}})

@@ -16,6 +16,11 @@ type Halt struct{ Cause string }
 
 func (h *Halt) Error() string { return h.Cause }
 
+// Overflow is a conversation that does not fit the model's context window. A shorter one may.
+type Overflow struct{ Cause string }
+
+func (o *Overflow) Error() string { return o.Cause }
+
 // remedy is what to do about a failure.
 type remedy int
 
@@ -25,6 +30,7 @@ const (
 	slowDown
 	fixKey
 	addCredit
+	sendLess
 )
 
 // failure is a call that gave no usable reply. Errors of any other type are worth another try.
@@ -33,6 +39,14 @@ type failure struct {
 	status int
 	text   string
 	wait   time.Duration // what the server asked for
+	cut    bool          // the reply reached the limit on its tokens
+}
+
+func (f *failure) Unwrap() error {
+	if f.remedy == sendLess {
+		return &Overflow{f.Error()}
+	}
+	return nil
 }
 
 func (f *failure) Error() string {
@@ -44,9 +58,9 @@ func (f *failure) Error() string {
 
 func truncated(empty bool) *failure {
 	if empty {
-		return &failure{text: "the token limit was reached before any answer, as when reasoning uses it all; raise max_tokens"}
+		return &failure{cut: true, text: "the token limit was reached before any answer, as when reasoning uses it all; raise max_tokens"}
 	}
-	return &failure{text: "the reply was cut off at the token limit; raise max_tokens or ask for less"}
+	return &failure{cut: true, text: "the reply was cut off at the token limit; raise max_tokens or ask for less"}
 }
 
 func refused(why string) *failure {
@@ -82,7 +96,9 @@ func classify(status int, header http.Header, body string) *failure {
 	case mentions(labels, "request too large"): // more tokens than a minute allows: waiting cannot help
 	case status == http.StatusTooManyRequests, mentions(labels, "rate_limit"):
 		f.remedy = slowDown
-	case mentions(labels, "invalid_request_error", "context_length_exceeded") && status < 500:
+	case mentions(labels, "context_length_exceeded", "maximum context length", "prompt is too long", "context window", "context size", "context limit"):
+		f.remedy = sendLess
+	case mentions(labels, "invalid_request_error") && status < 500:
 	case status < 300, status >= 500, status == http.StatusRequestTimeout, status == http.StatusConflict:
 		f.remedy = tryAgain
 	}

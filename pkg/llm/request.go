@@ -24,6 +24,8 @@ type Message struct {
 	Role  Role       `json:"role"`
 	Text  string     `json:"text,omitempty"`
 	Calls []ToolCall `json:"calls,omitempty"`
+	// Attachments are shown with the text of a User or Tool message.
+	Attachments []Attachment `json:"attachments,omitempty"`
 	// CallID is the call that a Tool message answers, and Failed says that the tool failed.
 	CallID string `json:"call_id,omitempty"`
 	Failed bool   `json:"failed,omitempty"`
@@ -63,6 +65,8 @@ const (
 
 // Request is one call, in no provider's spelling. What is not set is not sent.
 type Request struct {
+	// Step is the path of the step that asks. It is not sent: the caps expect like replies of one step's items.
+	Step   string
 	System string
 	// Situation ends the system prompt. It differs from call to call, so it is kept out of the cache.
 	Situation  string
@@ -75,6 +79,8 @@ type Request struct {
 	Temperature *float64
 	// SoftTemperature marks a temperature that the user did not set: a model that refuses it is asked without.
 	SoftTemperature bool
+	// Search lets the model use its provider's own web search, where Model.Searches says that it has one.
+	Search bool
 }
 
 // size guesses the request's tokens, for reservations and for servers that report none.

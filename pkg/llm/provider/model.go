@@ -43,6 +43,14 @@ func ReplyLimit(model string) int64 {
 	return 64000
 }
 
+// LongestReply returns the most tokens that a model writes in a call that sets no limit.
+func (p *Provider) LongestReply(model string) int64 {
+	if p.Wire == Messages {
+		return ReplyLimit(model)
+	}
+	return 128_000
+}
+
 // bare drops the maker's prefix that routers put before a model's name.
 func bare(model string) string { return model[strings.LastIndex(model, "/")+1:] }
 

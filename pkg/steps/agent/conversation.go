@@ -265,6 +265,7 @@ func (c *conversation) complete(ctx context.Context) (llm.Reply, error) {
 }
 
 func (c *conversation) send(ctx context.Context, req llm.Request, shown bool) (reply llm.Reply, err error) {
+	req.Step = c.place.Path + c.q.Suffix
 	req.MaxTokens, req.Temperature, req.SoftTemperature = c.limits.maxTokens, c.limits.temperature, c.softTemperature
 	if c.q.Decision && c.softTemperature {
 		req.Temperature = new(0.0)
