@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"strconv"
+	"strings"
 	"sync"
 
 	"braidrun/pkg/event"
@@ -61,9 +62,10 @@ const firstAllowance, leastAllowance = 64_000, 16_384
 // claim is what a call asks of the budget.
 type claim struct {
 	purpose
-	price  provider.Price
-	input  int64 // an estimate
-	output int64 // the longest reply that the call can get
+	price    provider.Price
+	input    int64 // an estimate
+	output   int64 // the longest reply that the call can get
+	searches int64
 	// elastic is set if the call can be held to a shorter reply.
 	elastic bool
 }
@@ -118,7 +120,7 @@ func (b *budget) admit(r *reservation) (bool, error) {
 	}
 	seen := b.seen[r.purpose]
 	// Figures and code take up to twice the tokens of prose, and input may be written to the cache.
-	most := provider.Tokens{Input: 2*r.input + seen.excess, Output: max(r.output, seen.longest)}
+	most := provider.Tokens{Input: 2*r.input + max(seen.excess, r.searches*searchTokens), Output: max(r.output, seen.longest), Searches: r.searches}
 	if r.price.CacheWrite > r.price.Input {
 		most.CacheWrite = most.Input
 	}
@@ -188,4 +190,15 @@ func (b *budget) settle(r reservation, used event.Usage) {
 	case b.ends <- struct{}{}:
 	default:
 	}
+}
+
+// withoutIndexes turns the path of an item, such as each[3]/one, into what all its siblings share.
+func withoutIndexes(path string) string {
+	var b strings.Builder
+	for path != "" {
+		name, rest, _ := strings.Cut(path, "[")
+		b.WriteString(name)
+		_, path, _ = strings.Cut(rest, "]")
+	}
+	return b.String()
 }

@@ -37,7 +37,7 @@ func TestNoMixOfRepliesPassesACapByMoreThanOneCall(t *testing.T) {
 		}
 		width, short := 1+random.IntN(500), random.IntN(1000)
 		next := func() claim {
-			return claim{purpose{step: string(rune('a' + random.IntN(3)))}, price, random.Int64N(2000), 128_000, true}
+			return claim{purpose{step: string(rune('a' + random.IntN(3)))}, price, random.Int64N(2000), 128_000, 0, true}
 		}
 		var dearest amount
 		for flying := fill(b, nil, width, next); len(flying) > 0; flying = fill(b, flying, width, next) {

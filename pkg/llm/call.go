@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
-	"net/http"
 	"net/url"
 	"strings"
 	"time"
@@ -63,45 +62,94 @@ func (c *Client) Complete(ctx context.Context, models []Model, req Request, retr
 	return Reply{}, fmt.Errorf("%s%w", before, err)
 }
 
+// corrections is how often a model is asked again for a reply that is no answer.
+const corrections = 2
+
+// complete asks one model until it answers, giving up what its server refuses.
 func (c *Client) complete(ctx context.Context, m Model, req Request, retry Retry, l Listener) (Reply, error) {
-	wire := completeChat
-	if m.Provider.Wire == provider.Messages {
-		wire = completeMessages
+	if err := m.takesAll(req.Messages); err != nil {
+		return Reply{}, err
 	}
-	for elastic := true; ; {
-		fitted, held := c.fit(m, req), false
-		limit := fitted.MaxTokens
-		wants := claim{purpose: purpose{step: withoutIndexes(req.Step)}, input: fitted.size(), output: cmp.Or(limit, m.Provider.LongestReply(m.Name)), elastic: elastic}
-		got, err := c.send(ctx, call{model: m, retry: retry, listener: l, claim: wants,
-			do: func(ctx context.Context, x *exchange, allowance int64, got *result) error {
-				x.streams, held = true, allowance > 0
-				fitted.MaxTokens = cmp.Or(allowance, limit)
-				text := textSink{tell: l.Text}
-				err := wire(ctx, x, m, &fitted, &text, got)
-				got.Role, got.Text = Assistant, withoutThinking(text.String())
-				if err != nil && l.Text != nil && text.Len() > 0 {
-					l.Text("")
-				}
-				return err
-			}})
-		if f, ok := errors.AsType[*failure](err); ok && held && (f.cut || f.status == http.StatusBadRequest) {
-			l.Emit(event.Event{Type: event.Log, Text: fmt.Sprintf("the reply could not be held to %d tokens, its share of the cap; asking again with no such limit", fitted.MaxTokens)})
-			elastic = false
-		} else if !c.decline(m, &fitted, err, l) {
-			return got.Reply, err
+	var added []Message // what is said here to get an answer, which the caller never sees
+	var used event.Usage
+	for conceded, corrected := c.concededTo(m), 0; ; {
+		o := c.fit(m, req, conceded)
+		if o.mustCall != "" && added == nil {
+			added = []Message{{Role: User, Text: o.demand()}}
 		}
+		o.Messages = append(o.Messages, added...)
+		c.notify(o.notices, l)
+		got, held, err := c.ask(ctx, o, retry, l)
+		used.Add(got.Usage)
+		if err != nil {
+			if conceded = c.concede(o, err, held, l); conceded == nil {
+				return Reply{}, err
+			}
+			continue
+		}
+		told, fault := o.correction(got.Message)
+		if fault == "" || got.Unfinished {
+			if added != nil && got.Echo != nil {
+				got.Echo.Before = added
+			}
+			got.Usage = used
+			return got.Reply, nil
+		}
+		l.drop()
+		if corrected == corrections {
+			return Reply{}, fmt.Errorf("%s: %s (tried %d times)", m, fault, corrected+1)
+		}
+		corrected++
+		l.Emit(event.Event{Type: event.Log, Text: fault + "; asking again"})
+		added = append(added, Message{Role: Assistant, Text: cmp.Or(got.Text, "(no answer)")}, Message{Role: User, Text: told})
 	}
 }
 
-// withoutIndexes turns the path of an item, such as each[3]/one, into what all its siblings share.
-func withoutIndexes(path string) string {
-	var b strings.Builder
-	for path != "" {
-		name, rest, _ := strings.Cut(path, "[")
-		b.WriteString(name)
-		_, path, _ = strings.Cut(rest, "]")
+// ask sends a fitted request. held says that the budget limited the reply.
+func (c *Client) ask(ctx context.Context, o *outgoing, retry Retry, l Listener) (got result, held bool, err error) {
+	wire := completeChat
+	switch o.model.wire {
+	case provider.Messages:
+		wire = completeMessages
+	case provider.Responses:
+		wire = completeResponses
 	}
-	return b.String()
+	limit := o.MaxTokens
+	got, err = c.send(ctx, call{model: o.model, retry: retry, listener: l, claim: o.claim(),
+		do: func(ctx context.Context, x *exchange, allowance int64, got *result) error {
+			o.MaxTokens, held = cmp.Or(allowance, limit), allowance > 0
+			x.patch = o.patch()
+			text := textSink{tell: l.Text}
+			err := wire(ctx, x, o, &text, got)
+			got.Role, got.Text, got.written = Assistant, o.answerIn(text.String(), got.reasoned > 0), text.Len()
+			for _, s := range got.searches {
+				l.Emit(s.event())
+			}
+			err = cmp.Or(o.cutPrompt(got.tokens.Input), err)
+			if err != nil {
+				text.drop()
+			}
+			return err
+		}})
+	return got, held, err
+}
+
+// patch is what is laid over the body that an SDK writes.
+func (o *outgoing) patch() object {
+	patch := parseObject(o.model.ExtraBody)
+	if o.conceded[noStream] {
+		patch = patch.with("stream", "false").with("stream_options", "null")
+	}
+	return patch
+}
+
+// notify shows each notice once in a run.
+func (c *Client) notify(notices []string, l Listener) {
+	for _, text := range notices {
+		if _, shown := c.noticed.LoadOrStore(text, true); !shown {
+			l.Emit(event.Event{Type: event.Notice, Text: text})
+		}
+	}
 }
 
 // textSink gathers a reply's text, and passes it on as it comes.
@@ -121,14 +169,12 @@ func (s *textSink) add(piece string) error {
 	return nil
 }
 
-// withoutThinking drops the reasoning that some open models put before their answer.
-func withoutThinking(text string) string {
-	text = strings.TrimSpace(text)
-	if strings.HasPrefix(text, "<think>") {
-		_, answer, _ := strings.Cut(text, "</think>") // reasoning that never ends has no answer
-		return strings.TrimSpace(answer)
+// drop forgets the text so far.
+func (s *textSink) drop() {
+	if s.Len() > 0 {
+		Listener{Text: s.tell}.drop()
 	}
-	return text
+	s.Reset()
 }
 
 // call is one piece of work for a model, of any kind.
@@ -160,7 +206,7 @@ func (c *Client) send(ctx context.Context, k call) (result, error) {
 			return got, fmt.Errorf("%s: %w (gave up after %d tries)", m, limit, place.patience)
 		case !failed:
 			return got, err
-		case f.remedy == fixKey || f.remedy == addCredit || f.remedy == slowDown && f.wait > longestWait:
+		case f.remedy == fixKey || f.remedy == addCredit || f.remedy == waitADay || f.remedy == slowDown && f.wait > longestWait:
 			acct.halt(haltFor(m, f))
 			return got, context.Cause(acct.ctx)
 		case f.remedy == slowDown:
@@ -185,11 +231,17 @@ func (c *Client) send(ctx context.Context, k call) (result, error) {
 }
 
 func haltFor(m Model, f *failure) *Halt {
+	p, otherAddress := m.Provider, ""
+	if p.OtherURL != "" && m.baseURL == p.BaseURL {
+		otherAddress = fmt.Sprintf("; an account of another region or plan needs %s=%s", p.URLVars[0], p.OtherURL)
+	}
 	switch f.remedy {
 	case fixKey:
-		return &Halt{fmt.Sprintf("%s did not accept the key (%v); check %s", m.Provider.ID, f, m.keySource)}
+		return &Halt{fmt.Sprintf("%s did not accept the key (%v); check %s%s", p.ID, f, m.keySource, otherAddress)}
 	case addCredit:
-		return &Halt{fmt.Sprintf("the credit at %s is spent (%v); add some, then resume", m.Provider.ID, f)}
+		return &Halt{fmt.Sprintf("the credit at %s is spent (%v); add some or raise the account's limit, then resume%s", p.ID, f, otherAddress)}
+	case waitADay:
+		return &Halt{fmt.Sprintf("the day's quota at %s is spent (%v); resume when it is renewed", p.ID, f)}
 	}
 	return &Halt{fmt.Sprintf("%s takes no more calls for %s (%v); resume after that", m.Provider.ID, f.wait.Round(time.Minute), f)}
 }
@@ -217,7 +269,7 @@ func (c *Client) attempt(ctx, waiting context.Context, k call, place *ticket) (g
 		return got, errImpatient
 	}
 
-	watched, x, done := watch(ctx, transport, c.idle)
+	watched, x, done := watch(ctx, transport, m, c.idle)
 	defer done()
 	began := time.Now()
 	err = k.do(watched, x, held.allowance, &got)
@@ -239,8 +291,4 @@ func (c *Client) attempt(ctx, waiting context.Context, k call, place *ticket) (g
 		return got, &failure{remedy: tryAgain, text: fmt.Sprintf("cannot reach %s: %v", origin(m.baseURL), inner.Err)}
 	}
 	return got, &failure{remedy: tryAgain, text: "the reply broke off: " + err.Error()}
-}
-
-func endedEarly() *failure {
-	return &failure{remedy: tryAgain, text: "the stream closed before the reply was complete"}
 }

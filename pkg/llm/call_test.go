@@ -89,6 +89,24 @@ func TestErrorsAreReadForTheirRemedy(t *testing.T) {
 		{429, "", `[{"error":{"details":[{"a":1},{"retryDelay":"7s"}]}}]`, slowDown, 7 * time.Second},
 		{429, "", `{"error":{"message":"Request too large for gpt-4o"}}`, giveUp, 0},
 		{0, "", `{"error":{"type":"rate_limit_error"}}`, slowDown, 0},
+		{400, "", `{"error":{"type":"invalid_request_error","message":"You have reached your specified API usage limits."}}`, addCredit, 0},
+		{403, "", `{"error":{"message":"Key limit exceeded (monthly limit)"}}`, addCredit, 0},
+		{400, "", `{"error":{"type":"budget_exceeded","message":"over"}}`, addCredit, 0},
+		{429, "", `[{"error":{"message":"Quota exceeded for metric: requests, limit: 0, model: x"}}]`, addCredit, 0},
+		{429, "", `[{"error":{"message":"You exceeded your current quota, please check your plan and billing details. limit: 10"}}]`, slowDown, 0},
+		{429, "", `[{"error":{"details":[{"violations":[{"quotaId":"GenerateRequestsPerDayPerProject"}]}]}}]`, waitADay, 0},
+		{200, "", `{"base_resp":{"status_code":1008,"status_msg":"insufficient balance"}}`, addCredit, 0},
+		{400, "", `{"error":{"message":"no","details":[{"reason":"API_KEY_INVALID"}]}}`, fixKey, 0},
+		{400, "", `{"code":"Client specified an invalid argument","error":"Incorrect API key provided"}`, fixKey, 0},
+		{403, "", `{"Message":"The security token included in the request is expired"}`, fixKey, 0},
+		{403, "", `{"error":{"message":"flagged","metadata":{"flagged_input":"what is my spending limit?"}}}`, giveUp, 0},
+		{429, "", `{"error":{"message":"Provider returned error","metadata":{"raw":"insufficient_quota","is_byok":false}}}`, slowDown, 0},
+		{429, "", `{"error":{"message":"Provider returned error","metadata":{"raw":"insufficient_quota","is_byok":true}}}`, addCredit, 0},
+		{400, "", `{"error":{"code":"context_length_exceeded"}}`, sendLess, 0},
+		{400, "", `{"error":{"message":"Provider returned error","metadata":{"raw":"{\"message\":\"prompt is too long\"}"}}}`, sendLess, 0},
+		{500, "", `{"error":{"message":"the request exceeds the available context size"}}`, sendLess, 0},
+		{0, "", `{"type":"response.failed","response":{"error":{"code":"server_error","message":"oops"}}}`, tryAgain, 0},
+		{0, "", `{"type":"error","code":"rate_limit_exceeded","message":"wait"}`, slowDown, 0},
 	} {
 		header := http.Header{}
 		for entry := range strings.FieldsSeq(c.header) {
@@ -124,7 +142,7 @@ func TestAServerThatOnlyRefusesIsReported(t *testing.T) {
 }
 
 func TestSpentCreditOrABadKeyStopsEveryLaterCall(t *testing.T) {
-	bothWires(t, func(t *testing.T, model string) {
+	allWires(t, func(t *testing.T, model string) {
 		for want, turn := range map[string]llmtest.Turn{
 			"is spent (HTTP 429: pay up)": {Status: 429, Body: `{"error":{"code":"insufficient_quota","message":"pay up"}}`},
 			"_API_KEY":                    {Status: 401},
@@ -216,7 +234,7 @@ func TestACapIsPassedByOneCallAtMost(t *testing.T) {
 }
 
 func TestConnectionsAreUsedAgain(t *testing.T) {
-	bothWires(t, func(t *testing.T, model string) {
+	allWires(t, func(t *testing.T, model string) {
 		r, opened := newRig(t, Options{}), 0
 		ctx := httptrace.WithClientTrace(t.Context(), &httptrace.ClientTrace{GotConn: func(info httptrace.GotConnInfo) {
 			if !info.Reused {
@@ -234,7 +252,7 @@ func TestConnectionsAreUsedAgain(t *testing.T) {
 }
 
 func TestACancelledCallEndsWithItsCause(t *testing.T) {
-	bothWires(t, func(t *testing.T, model string) {
+	allWires(t, func(t *testing.T, model string) {
 		r := newRig(t, Options{}, llmtest.Turn{Text: "some", Hang: true})
 		ctx, cancel := context.WithCancelCause(t.Context())
 		l := r.listener()

@@ -38,10 +38,12 @@ type Client struct {
 	prices  []namedPrice
 	idle    time.Duration
 	budget  budget
+	noticed sync.Map // the notices that have been shown
+	schemas sync.Map // of a schemaForm to the tool's schema as it is sent
 
 	mu       sync.Mutex
-	accounts map[[2]string]*account // by address and key
-	declined map[[2]string]bool     // by model and parameter
+	accounts map[[2]string]*account    // by address and key
+	conceded map[[2]string]concessions // by Model.id
 	halted   *Halt
 }
 
@@ -58,7 +60,7 @@ type account struct {
 
 // New checks the options. It opens nothing.
 func New(pool *Pool, o Options) (*Client, error) {
-	c := &Client{pool: pool, options: o, idle: defaultIdle, accounts: map[[2]string]*account{}, declined: map[[2]string]bool{},
+	c := &Client{pool: pool, options: o, idle: defaultIdle, accounts: map[[2]string]*account{}, conceded: map[[2]string]concessions{},
 		budget: budget{caps: amount{o.MaxCost, o.MaxTokens}, spent: amountOf(o.Spent),
 			turn: make(chan struct{}, 1), ends: make(chan struct{}, 1), seen: map[purpose]*history{}}}
 	if !(o.MaxCost >= 0) || math.IsInf(o.MaxCost, 0) || o.MaxTokens < 0 {
@@ -146,15 +148,16 @@ func (c *Client) noteHalt(err error) {
 func (c *Client) usage(m Model, got *result, input int64) event.Usage {
 	tokens, guessed := got.tokens, false
 	if tokens.Input+tokens.Output == 0 {
-		if got.size() == 0 {
+		written := max(got.size(), got.written) + got.reasoned
+		if written == 0 {
 			return event.Usage{}
 		}
 		// The server answered without counting. A guess keeps the caps working, but is no price.
-		tokens, guessed = provider.Tokens{Input: input, Output: tokensIn(got.size())}, true
+		tokens, guessed = provider.Tokens{Input: input, Output: tokensIn(written)}, true
 	}
 	price, known := c.price(m)
 	u := event.Usage{Input: tokens.Input, Output: tokens.Output, Cached: tokens.CacheRead, CostUSD: price.Cost(tokens),
-		Unpriced: !known || guessed && price != provider.Price{}}
+		Unpriced: !known || guessed && price.Rate != provider.Rate{}}
 	if _, given := c.givenPrice(m); got.billed != nil && !given {
 		u.CostUSD, u.Unpriced = *got.billed, false
 	}

@@ -14,6 +14,8 @@ import (
 const (
 	chatModel     = "openai/gpt-4o-mini"
 	messagesModel = "anthropic/claude-haiku-4-5"
+	// The catalog says that only the Responses API serves this one.
+	responsesModel = "openai/gpt-5.3-codex"
 )
 
 // rig is a client whose providers all lead to one scripted server.
@@ -23,6 +25,7 @@ type rig struct {
 	server *llmtest.Server
 	env    map[string]string
 	retry  Retry
+	tuning Tuning
 
 	mu     sync.Mutex
 	events []event.Event
@@ -33,7 +36,7 @@ func newRig(t testing.TB, o Options, turns ...llmtest.Turn) *rig {
 	t.Helper()
 	r := &rig{TB: t, server: llmtest.New(turns...), retry: Retry{Initial: time.Millisecond}}
 	r.env = map[string]string{}
-	for _, name := range []string{"OPENAI", "ANTHROPIC", "GOOGLE", "OPENROUTER", "DEEPSEEK"} {
+	for _, name := range []string{"OPENAI", "ANTHROPIC", "GOOGLE", "OPENROUTER", "DEEPSEEK", "OLLAMA", "DASHSCOPE"} {
 		r.env[name+"_BASE_URL"], r.env[name+"_API_KEY"] = r.server.URL, "key-of-"+name
 	}
 	o.Getenv = func(name string) string { return r.env[name] }
@@ -54,6 +57,7 @@ func (r *rig) models(names ...string) (models []Model) {
 		r.must(err)
 		m, err := r.Resolve(named, nil)
 		r.must(err)
+		m.tuning = r.tuning
 		models = append(models, m)
 	}
 	return models
@@ -152,7 +156,15 @@ func failsWith(t testing.TB, err error, want string) {
 }
 
 func bothWires(t *testing.T, test func(t *testing.T, model string)) {
-	for _, model := range []string{chatModel, messagesModel} {
+	each(t, test, chatModel, messagesModel)
+}
+
+func allWires(t *testing.T, test func(t *testing.T, model string)) {
+	each(t, test, chatModel, messagesModel, responsesModel)
+}
+
+func each(t *testing.T, test func(t *testing.T, model string), models ...string) {
+	for _, model := range models {
 		t.Run(model, func(t *testing.T) {
 			t.Parallel()
 			test(t, model)
@@ -180,6 +192,10 @@ func TestChoosesTheModelInOrder(t *testing.T) {
 		{"", "OPENAI_API_KEY=k DEEPSEEK_API_KEY=k", Choice{}, "openai/gpt-5.4-mini"},
 		{"", "", Choice{Keys: map[string]string{"openai": "k"}}, "openai/gpt-5.4-mini"},
 		{"", "ANTHROPIC_API_KEY=k", Choice{First: own.First, Fallback: &Named{Provider: "anthropic", Model: "anthropic/claude-opus-4.5"}}, "anthropic/claude-opus-4-5"},
+		{"", "ANTHROPIC_API_KEY=k OPENAI_API_KEY=k", Choice{First: &Named{Model: "gpt-6-sol"}}, "openai/gpt-6-sol"},
+		{"", "OPENROUTER_API_KEY=k", Choice{First: &Named{Model: "gpt-6-sol"}}, "openrouter/openai/gpt-6-sol"},
+		{"", "ANTHROPIC_API_KEY=k", Choice{First: &Named{Model: "gpt-6-sol"}}, "set OPENAI_API_KEY"},
+		{"", "BRAIDRUN_MODEL=ollama/b", Choice{First: &Named{Model: "qwen3"}}, "ollama/qwen3"},
 		{"", "", own, "set OPENROUTER_API_KEY"},
 		{"", "", Choice{}, "no model is chosen"},
 		{"", "BRAIDRUN_MODEL=opnai/x", Choice{}, `did you mean "openai"`},
@@ -187,11 +203,7 @@ func TestChoosesTheModelInOrder(t *testing.T) {
 		{"", "OPENAI_API_KEY=k OPENAI_BASE_URL=localhost:1", Choice{}, "OPENAI_BASE_URL"},
 	} {
 		r := newRig(t, Options{Model: c.flag})
-		clear(r.env)
-		for entry := range strings.FieldsSeq(c.env) {
-			name, value, _ := strings.Cut(entry, "=")
-			r.env[name] = value
-		}
+		r.setEnv(c.env)
 		if models, err := r.Choose(c.choice); err != nil {
 			failsWith(t, err, c.want)
 		} else {
@@ -240,7 +252,7 @@ func TestAWorkflowsAddressGetsNothingFromTheEnvironment(t *testing.T) {
 }
 
 func TestARedirectIsNotFollowed(t *testing.T) {
-	bothWires(t, func(t *testing.T, model string) {
+	allWires(t, func(t *testing.T, model string) {
 		other := llmtest.New()
 		defer other.Close()
 		r := newRig(t, Options{}, llmtest.Turn{Status: 307, Headers: map[string]string{"Location": other.URL + "/v1/messages"}})

@@ -48,7 +48,7 @@ func (c *Client) Embed(ctx context.Context, m Model, texts []string, l Listener)
 }
 
 func embed(ctx context.Context, x *exchange, m Model, texts []string, got *result) ([][]float32, error) {
-	service := openai.NewEmbeddingService(chatOptions(x, m)...)
+	service := openai.NewEmbeddingService(openAIOptions(x, m)...)
 	res, err := service.New(ctx, openai.EmbeddingNewParams{Model: m.Name, Input: openai.EmbeddingNewParamsInputUnion{OfArrayOfStrings: texts}})
 	if err != nil {
 		return nil, err

@@ -2,98 +2,174 @@ package llm
 
 import (
 	"cmp"
-	"encoding/json"
-	"errors"
 	"fmt"
-	"net/http"
-	"strings"
+	"slices"
 
-	"github.com/tidwall/gjson"
-
-	"braidrun/pkg/event"
 	"braidrun/pkg/llm/provider"
 )
 
-// The parameters that braidrun adds of its own accord, and so leaves out if a model refuses them.
-const (
-	ownTemperature = "temperature"
-	ownSchema      = "schema"
-)
+// outgoing is a request as one model takes it. The wires spell it, and decide nothing.
+type outgoing struct {
+	Request
+	Tuning
+	model Model
+	// conceded is what the server has refused so far.
+	conceded concessions
+	// mustCall is a tool_choice that the model cannot be forced to follow, and is told to.
+	mustCall string
+	// notices say which of the workflow's settings the model does not get as they were written.
+	notices []string
+}
+
+func (o *outgoing) has(trait provider.Trait) bool { return o.model.facts.Has(trait) }
+
+func (o *outgoing) notice(format string, args ...any) {
+	o.notices = append(o.notices, o.model.String()+" "+fmt.Sprintf(format, args...))
+}
 
 // fit returns the request with only what the model takes.
-func (c *Client) fit(m Model, req Request) Request {
-	c.mu.Lock()
-	noTemperature := req.SoftTemperature && c.declined[[2]string{m.String(), ownTemperature}]
-	noSchema := c.declined[[2]string{m.String(), ownSchema + string(req.Schema)}]
-	c.mu.Unlock()
-
-	p := m.Provider
-	req.MaxTokens = cmp.Or(req.MaxTokens, m.MaxTokens)
-	if noTemperature || !provider.TakesTemperature(m.Name) {
-		req.Temperature = nil
-	} else if req.Temperature != nil && p.MaxTemperature > 0 {
-		req.Temperature = new(min(*req.Temperature, p.MaxTemperature))
+func (c *Client) fit(m Model, req Request, conceded concessions) *outgoing {
+	if conceded[viaResponses] {
+		m.wire = provider.Responses
 	}
-	if len(req.Tools) == 0 {
-		req.ToolChoice = ""
-	}
-	mayCall := len(req.Tools) > 0 && req.ToolChoice != ChooseNone
-	if noSchema || p.Schema == provider.NoSchema || p.Schema == provider.SchemaAlone && mayCall ||
-		gjson.GetBytes(req.Schema, "type").Str != "object" || p.Wire == provider.Messages && !closed(req.Schema, false) {
-		req.Schema = nil
-	}
-	return req
+	o := &outgoing{Request: req, Tuning: m.tuning, model: m, conceded: conceded}
+	o.MaxTokens = cmp.Or(req.MaxTokens, m.MaxTokens)
+	o.fitHistory()
+	o.fitEffort()
+	o.fitSampling()
+	c.fitTools(o)
+	o.fitToolChoice()
+	o.fitSearch()
+	o.fitSchema()
+	return o
 }
 
-// decline reports whether err refuses a parameter that the call can do without, and notes that for
-// the rest of the run.
-func (c *Client) decline(m Model, sent *Request, err error, l Listener) bool {
-	f, ok := errors.AsType[*failure](err)
-	if !ok || f.status != http.StatusBadRequest && f.status != http.StatusUnprocessableEntity {
-		return false
+func (o *outgoing) fitEffort() {
+	switch taken := o.model.facts.Effort(o.Effort); {
+	case o.Effort == "":
+	case o.has(provider.NoReasoning):
+		o.notice("does not reason, so reasoning_effort is left out")
+		o.Effort = ""
+	case o.budgetsThinking() && slices.ContainsFunc(o.Messages, func(msg Message) bool { return len(msg.Calls) > 0 && msg.Echo == nil }):
+		o.Effort = "" // it thinks only in a tool loop that began with its own thinking
+	case taken != o.Effort:
+		o.notice("does not take the reasoning_effort %s, so it gets %s", o.Effort, taken)
+		o.Effort = taken
 	}
-	var what, key string
-	switch text := strings.ToLower(f.text); {
-	case sent.Temperature != nil && sent.SoftTemperature && mentions(text, "temperature"):
-		what, key = "the preset's temperature", ownTemperature
-	case sent.Schema != nil && mentions(text, "response_format", "schema", "output_config", "grammar"):
-		what, key = "the schema, which is still checked here", ownSchema+string(sent.Schema)
+}
+
+func (o *outgoing) thinks() bool { return o.Effort != "" && o.Effort != noEffort }
+
+// budgetsThinking reports whether an effort goes as a number of tokens, as it does to all but the newer Claude models.
+func (o *outgoing) budgetsThinking() bool {
+	return o.model.wire == provider.Messages && (o.has(provider.ThinkingBudget) || provider.Maker(o.model.Name) != provider.Find(provider.Anthropic))
+}
+
+// claudeThinks is the state in which Claude refuses a temperature and a forced call, whoever serves it.
+func (o *outgoing) claudeThinks() bool {
+	return o.thinks() && (o.model.wire == provider.Messages || o.has(provider.OneSampler))
+}
+
+func (o *outgoing) fitSampling() {
+	if o.SoftTemperature && (o.conceded[noTemperature] || o.TopP != nil && o.has(provider.OneSampler)) {
+		o.Temperature = nil
+	}
+	reasons := o.has(provider.SamplingUnthought) && o.Effort != noEffort || o.claudeThinks()
+	if reasons || o.has(provider.NoSampling) {
+		when := ""
+		if reasons {
+			when = " unless reasoning_effort is none"
+		}
+		if o.Temperature != nil && !o.SoftTemperature {
+			o.notice("takes no temperature%s, so it is left out", when)
+		}
+		if o.TopP != nil {
+			o.notice("takes no top_p%s, so it is left out", when)
+		}
+		o.Temperature, o.TopP = nil, nil
+	}
+	if most := o.model.Provider.MaxTemperature; o.Temperature != nil && most > 0 {
+		o.Temperature = new(min(*o.Temperature, most))
+	}
+	if o.Seed != nil && o.model.wire != provider.Chat {
+		o.notice("takes no seed on the %s API, so it is left out", o.model.wire)
+		o.Seed = nil
+	}
+	if o.has(provider.NoStop) || o.model.wire == provider.Responses {
+		o.Stop = nil // answerIn cuts the reply instead
+	}
+}
+
+func (o *outgoing) fitToolChoice() {
+	unforced := o.has(provider.NoForcedTool) || o.conceded[noToolChoice]
+	switch {
+	case len(o.Tools) == 0, o.ToolChoice == ChooseAuto:
+		o.ToolChoice = ""
+	case o.ToolChoice == "":
+	case o.ToolChoice == ChooseNone:
+		if o.conceded[noToolChoice] || unforced && o.model.wire == provider.Chat {
+			o.Tools, o.ToolChoice, o.Search = nil, "", false
+		}
+	case unforced || o.claudeThinks():
+		o.mustCall, o.ToolChoice = o.ToolChoice, ""
+	}
+}
+
+func (o *outgoing) fitSearch() {
+	switch {
+	case !o.Search:
+	case slices.ContainsFunc(o.Tools, func(t ToolSpec) bool { return t.Name == searchTool }):
+		o.Search = false // the agent has one of its own
+	case !o.model.Searches() || o.conceded[noSearch]:
+		o.notice("has no web search here, so its agents can only fetch pages; for search, add a server under mcp_servers")
+		o.Search = false
+	}
+}
+
+func (o *outgoing) fitSchema() {
+	if o.Schema == nil {
+		return
+	}
+	support := o.model.Provider.Schema
+	if support == provider.SchemaWithTools && !o.model.ownHost {
+		support = provider.SchemaAlone
+	}
+	mayCall := (len(o.Tools) > 0 || o.Search) && o.ToolChoice != ChooseNone
+	root := parseObject(string(o.Schema))
+	switch {
+	case support == provider.NoSchema, support == provider.SchemaAlone && mayCall, root.get("type").Str != "object":
+		o.Schema = nil
+	case o.model.wire != provider.Messages:
+	case o.Search || !closed(root, false): // Claude cannot cite sources while it follows a schema
+		o.Schema = nil
 	default:
-		return false
+		o.Schema = root.everywhere(withoutBounds).json()
 	}
-	l.Emit(event.Event{Type: event.Log, Text: fmt.Sprintf("%v; asking without %s", err, what)})
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.declined[[2]string{m.String(), key}] = true
-	return true
+	if o.conceded[noSchema+string(o.Schema)] {
+		o.Schema = nil
+	}
 }
 
-// closed reports whether every object in a schema forbids other members and, if allRequired is
-// set, requires all its own. Providers enforce only such schemas.
-func closed(schema json.RawMessage, allRequired bool) bool {
-	var check func(v gjson.Result) bool
-	check = func(v gjson.Result) bool {
-		if members := v.Get("properties"); v.IsObject() && (v.Get("type").Str == "object" || members.IsObject()) {
-			if v.Get("additionalProperties").Type != gjson.False || allRequired && len(v.Get("required").Array()) != len(members.Map()) {
-				return false
-			}
-		}
-		ok := true
-		if v.IsObject() || v.IsArray() {
-			v.ForEach(func(_, child gjson.Result) bool {
-				ok = check(child)
-				return ok
-			})
-		}
-		return ok
+// claim is the most that the call can use.
+func (o *outgoing) claim() claim {
+	c := claim{purpose: purpose{step: withoutIndexes(o.Step)}, input: o.size(), output: o.longestReply(), elastic: !o.conceded[noAllowance]}
+	if o.Search {
+		c.searches = maxSearches
 	}
-	return check(gjson.ParseBytes(schema))
+	return c
 }
 
-// echoFor returns the message's reasoning if the model wrote it.
-func (msg Message) echoFor(m Model) Echo {
-	if msg.Echo == nil || msg.Echo.Model != m.String() {
-		return Echo{}
+// longestReply is the limit that the workflow sets, or else the model's own. Messages demands one.
+func (o *outgoing) longestReply() int64 {
+	const ofAnyModel, onMessages, ofOtherServers, ofSmallServers = 128_000, 64_000, 8192, 4096
+	switch known := o.model.facts.LongestReply; {
+	case o.MaxTokens > 0:
+		return o.MaxTokens
+	case o.model.wire != provider.Messages:
+		return cmp.Or(known, ofAnyModel)
+	case o.conceded[lowLimit]:
+		return ofSmallServers
+	default:
+		return min(cmp.Or(known, ofOtherServers), onMessages)
 	}
-	return *msg.Echo
 }

@@ -5,10 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"net/url"
-	"path"
 	"strconv"
 	"strings"
+	"unicode"
 
 	"braidrun/pkg/llm/provider"
 	"braidrun/pkg/workflow/diag"
@@ -22,15 +21,36 @@ type Named struct {
 	Provider, Model string
 	BaseURL         string // the workflow's own
 	MaxTokens       int64
+	Endpoint
 }
+
+// Endpoint is what a workflow sets for one server. Another server would refuse it, or must not see it.
+type Endpoint struct {
+	API       provider.Wire
+	Headers   map[string]string
+	ExtraBody string // a JSON object, laid over each request
+}
+
+// Tuning is how an agent wants any model to answer.
+type Tuning struct {
+	Effort string // one of provider.Efforts
+	TopP   *float64
+	Seed   *int64
+	Stop   []string
+}
+
+const noEffort = "none"
 
 // Choice is what an agent says about its model. The zero value says nothing.
 type Choice struct {
-	First    *Named
+	First    *Named  // its Provider may be empty
 	Fallback *Named  // used if First's provider has no key
 	Cascade  []Named // tried in order when the model fails
 	// Keys are the keys that the workflow names, by provider ID.
-	Keys map[string]string
+	Keys   map[string]string
+	Tuning Tuning
+	// Endpoint is for the server of First or, with none, of the model that is chosen.
+	Endpoint Endpoint
 }
 
 // Model is a model that can be called.
@@ -38,10 +58,20 @@ type Model struct {
 	Provider  *provider.Provider
 	Name      string
 	MaxTokens int64
+	Endpoint
+
+	facts     provider.Facts
+	tuning    Tuning
+	wire      provider.Wire
 	baseURL   string
+	query     string
+	ownHost   bool // the server is the provider's, and no gateway or compatible one
 	key       string
 	keySource string // for messages
 }
+
+// id tells a model at one server from all others.
+func (m Model) id() [2]string { return [2]string{m.baseURL, m.String() + " " + string(m.API)} }
 
 func (m Model) String() string { return m.Provider.ID + "/" + m.Name }
 
@@ -74,19 +104,28 @@ func (c *Client) Choose(choice Choice) ([]Model, error) {
 	if c.Mocked() {
 		return nil, nil
 	}
-	if c.forced != nil {
-		choice = Choice{First: c.forced, Keys: choice.Keys}
+	own, err := c.ownModel(choice)
+	if err != nil {
+		return nil, err
 	}
-	if choice.First == nil {
-		named, err := c.defaultModel(choice.Keys)
+	resolve := func(named Named) (Model, error) {
+		if provider.Find(named.Provider) == provider.Find(own.Provider) && named.BaseURL == own.BaseURL {
+			named.Endpoint = choice.Endpoint
+		}
+		m, err := c.Resolve(named, choice.Keys)
+		m.tuning = choice.Tuning
+		return m, err
+	}
+	if c.forced != nil {
+		forced, err := resolve(*c.forced)
 		if err != nil {
 			return nil, err
 		}
-		choice.First = &named
+		return []Model{forced}, nil
 	}
-	first, err := c.Resolve(*choice.First, choice.Keys)
+	first, err := resolve(own)
 	if errors.Is(err, errNoKey) && choice.Fallback != nil {
-		if other, otherErr := c.Resolve(*choice.Fallback, choice.Keys); otherErr == nil {
+		if other, otherErr := resolve(*choice.Fallback); otherErr == nil {
 			first, err = other, nil
 		}
 	}
@@ -95,13 +134,45 @@ func (c *Client) Choose(choice Choice) ([]Model, error) {
 	}
 	models := []Model{first}
 	for _, named := range choice.Cascade {
-		next, err := c.Resolve(named, choice.Keys)
+		next, err := resolve(named)
 		if err != nil {
 			return nil, fmt.Errorf("cascade_fallbacks: %w", err)
 		}
 		models = append(models, next)
 	}
 	return models, nil
+}
+
+// ownModel returns the model that the agent's settings are written for.
+func (c *Client) ownModel(choice Choice) (Named, error) {
+	switch first := choice.First; {
+	case first != nil && first.Provider != "":
+		return *first, nil
+	case c.forced != nil:
+		return *c.forced, nil
+	case first == nil:
+		return c.defaultModel(choice.Keys)
+	}
+	// A name alone is asked of its maker, or else of OpenRouter, or else of the usual provider.
+	named, maker := *choice.First, provider.Maker(choice.First.Model)
+	for _, p := range [...]*provider.Provider{maker, provider.Find(provider.OpenRouter)} {
+		if maker != nil && c.hasKey(p, choice.Keys) {
+			named.Provider = p.ID
+			return named, nil
+		}
+	}
+	if maker != nil && c.env(ModelVar) == "" {
+		named.Provider = maker.ID
+		return named, nil
+	}
+	usual, err := c.defaultModel(choice.Keys)
+	named.Provider = usual.Provider
+	return named, err
+}
+
+func (c *Client) hasKey(p *provider.Provider, keys map[string]string) bool {
+	key, _ := c.firstSet(p.KeyVars)
+	return cmp.Or(keys[p.ID], key) != ""
 }
 
 func (c *Client) defaultModel(keys map[string]string) (Named, error) {
@@ -113,7 +184,7 @@ func (c *Client) defaultModel(keys map[string]string) (Named, error) {
 		return named, err
 	}
 	for _, p := range provider.All() {
-		if key, _ := c.envKey(p); p.DefaultModel != "" && cmp.Or(keys[p.ID], key) != "" {
+		if p.DefaultModel != "" && c.hasKey(p, keys) {
 			return Named{Provider: p.ID, Model: p.DefaultModel}, nil
 		}
 	}
@@ -123,10 +194,11 @@ func (c *Client) defaultModel(keys map[string]string) (Named, error) {
 
 func (c *Client) env(name string) string { return strings.TrimSpace(c.options.Getenv(name)) }
 
-func (c *Client) envKey(p *provider.Provider) (key, name string) {
-	for _, name := range p.KeyVars {
-		if key := c.env(name); key != "" {
-			return key, name
+// firstSet returns the first of some environment variables that is set.
+func (c *Client) firstSet(names []string) (value, name string) {
+	for _, name := range names {
+		if value := c.env(name); value != "" {
+			return value, name
 		}
 	}
 	return "", ""
@@ -139,68 +211,39 @@ func (c *Client) Resolve(named Named, keys map[string]string) (Model, error) {
 	if err != nil {
 		return Model{}, err
 	}
-	m := Model{Provider: p, Name: p.ModelID(strings.TrimSpace(named.Model)), MaxTokens: named.MaxTokens}
+	m := Model{Provider: p, Name: p.ModelID(strings.TrimSpace(named.Model)), MaxTokens: named.MaxTokens, Endpoint: named.Endpoint}
 	if m.Name == "" {
 		return m, fmt.Errorf("the model's name at %s is empty", p.ID)
 	}
-	usual, err := apiRoot(p, cmp.Or(c.env(p.URLVar), p.BaseURL))
+	m.facts = p.Facts(m.Name)
+	trusted, err := c.locate(&m, strings.TrimSpace(named.BaseURL))
 	if err != nil {
-		return m, fmt.Errorf("%s: %w", p.URLVar, err)
+		return m, err
 	}
-	m.baseURL = usual
-	if own := strings.TrimSpace(named.BaseURL); own != "" {
-		if m.baseURL, err = apiRoot(p, own); err != nil {
-			return m, fmt.Errorf("base_url: %w", err)
-		}
-	}
-	// A gateway may serve other people's paths, so only the provider's own host is trusted as a whole.
-	ownHost := origin(m.baseURL) == origin(p.BaseURL)
-	switch key, name := c.envKey(p); {
+	m.wire = cmp.Or(m.API, m.wire)
+	switch key, name := c.firstSet(p.KeyVars); {
 	case strings.TrimSpace(keys[p.ID]) != "":
 		m.key, m.keySource = strings.TrimSpace(keys[p.ID]), "the key that the workflow names"
-	case m.baseURL != usual && !ownHost:
+	case !trusted:
 		m.keySource = "llm_provider_keys." + p.ID + ": a workflow's own base_url gets no key from the environment"
 	default:
 		m.key, m.keySource = key, cmp.Or(name, p.KeyVars[0])
 	}
-	if m.key == "" && ownHost && !p.Local {
+	if m.key == "" && !p.Local && (m.ownHost || p.Locate != nil && trusted && len(m.Headers) == 0) {
 		return m, fmt.Errorf("%w for %s: set %s, name another model with --model PROVIDER/NAME, or try the workflow with --mock", errNoKey, m, p.KeyVars[0])
 	}
 	if strings.ContainsFunc(m.key, func(r rune) bool { return r < ' ' || r > '~' }) {
 		return m, fmt.Errorf("the key for %s holds a line break or another character that no key has; check %s", m, m.keySource)
 	}
+	for name, value := range m.Headers {
+		if strings.ContainsFunc(name+value, unicode.IsControl) || strings.ContainsAny(name, " :") {
+			return m, fmt.Errorf("the header %q in llm_config holds a line break or another character that no header has", name)
+		}
+	}
 	if _, known := c.price(m); !known && c.options.MaxCost > 0 {
 		return m, fmt.Errorf("--max-cost needs the price of %s, which is not known; give it in US dollars for a million tokens: --price %s=IN,OUT", m, m.Name)
 	}
 	return m, nil
-}
-
-// apiRoot returns a base URL that ends in the API's version, as people give it with or without.
-func apiRoot(p *provider.Provider, raw string) (string, error) {
-	u, err := url.Parse(raw)
-	if err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
-		return "", fmt.Errorf("%q is not an http:// or https:// address", raw)
-	}
-	u.Path = strings.TrimSuffix(strings.TrimRight(u.Path, "/"), "/chat/completions")
-	versioned := false
-	for part := range strings.SplitSeq(u.Path, "/") {
-		versioned = versioned || len(part) > 1 && part[0] == 'v' && part[1] >= '0' && part[1] <= '9'
-	}
-	switch {
-	case u.Path == "" && origin(raw) == origin(p.BaseURL):
-		return p.BaseURL, nil
-	case !versioned:
-		u.Path = path.Join("/", u.Path, "v1")
-	}
-	return u.String(), nil
-}
-
-func origin(address string) string {
-	u, err := url.Parse(address)
-	if err != nil {
-		return ""
-	}
-	return u.Scheme + "://" + strings.ToLower(u.Host)
 }
 
 // parsePrice reads MODEL=IN,OUT.
@@ -232,5 +275,5 @@ func (c *Client) price(m Model) (provider.Price, bool) {
 	if price, ok := c.givenPrice(m); ok {
 		return price, true
 	}
-	return m.Provider.Price(m.Name)
+	return m.facts.Price, m.facts.Priced
 }

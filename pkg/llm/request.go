@@ -1,5 +1,6 @@
 // Package llm calls models. Client.Complete is the place to begin: retries, the idle deadline,
-// fallbacks, pacing and the budget are written once there, above the two wires.
+// fallbacks, pacing and the budget are written once there, above the three wires. fit.go
+// shapes a request for one model, and concede.go reshapes it when a server refuses.
 package llm
 
 import (
@@ -46,7 +47,12 @@ type ToolCall struct {
 type Echo struct {
 	Model     string            `json:"model"`
 	Reasoning string            `json:"reasoning,omitempty"`
-	Parts     []json.RawMessage `json:"parts,omitempty"` // content blocks, or reasoning_details
+	Parts     []json.RawMessage `json:"parts,omitempty"` // content blocks, output items, or reasoning_details
+	// Field is the name under which Reasoning came, if that was not reasoning_content.
+	Field     string `json:"field,omitempty"`
+	Responses bool   `json:"responses,omitempty"` // it came through the Responses API
+	// Before is what Complete said, ahead of this reply, to get it. Claude's signatures cover it.
+	Before []Message `json:"before,omitempty"`
 }
 
 // ToolSpec describes a tool to a model. Its JSON is that of Chat Completions.
@@ -79,20 +85,35 @@ type Request struct {
 	Temperature *float64
 	// SoftTemperature marks a temperature that the user did not set: a model that refuses it is asked without.
 	SoftTemperature bool
-	// Search lets the model use its provider's own web search, where Model.Searches says that it has one.
+	// Search lets the model use its provider's own web search, if it has one. If not, the run says so.
 	Search bool
 }
 
 // size guesses the request's tokens, for reservations and for servers that report none.
 func (r *Request) size() int64 {
 	n := len(r.System) + len(r.Situation) + len(r.Schema)
+	var attached int64
 	for _, m := range r.Messages {
 		n += m.size()
+		if m.Echo != nil {
+			n += m.Echo.size()
+		}
+		for _, a := range m.Attachments {
+			attached += a.tokens()
+		}
 	}
 	for _, t := range r.Tools {
 		n += len(t.Description) + len(t.Schema)
 	}
-	return tokensIn(n)
+	return tokensIn(n) + attached
+}
+
+func (e *Echo) size() int {
+	n := len(e.Reasoning)
+	for _, part := range e.Parts {
+		n += len(part)
+	}
+	return n
 }
 
 func (m Message) size() int {
@@ -115,10 +136,16 @@ type Reply struct {
 
 // Listener hears how a call goes. Text may be nil.
 type Listener struct {
-	// Emit gets ModelCall, Waiting and Log events, with no Path.
+	// Emit gets events with no Path: ModelCall, Waiting, Log, Notice, Warning, and ToolCall for a web search.
 	Emit func(event.Event)
 	// Text gets the reply as it arrives. An empty piece drops what came before.
 	Text func(piece string)
+}
+
+func (l Listener) drop() {
+	if l.Text != nil {
+		l.Text("")
+	}
 }
 
 // result is what a wire got, also when it fails: tokens may have been spent by then.
@@ -126,4 +153,7 @@ type result struct {
 	Reply
 	tokens provider.Tokens
 	billed *float64 // the provider's own figure, in US dollars
+	// written and reasoned are the bytes of text, and of the reasoning that came apart from it.
+	written, reasoned int
+	searches          []*search
 }

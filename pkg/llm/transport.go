@@ -1,7 +1,9 @@
 package llm
 
 import (
+	"cmp"
 	"context"
+	"encoding/json"
 	"fmt"
 	"io"
 	"net/http"
@@ -9,7 +11,12 @@ import (
 	"sync"
 	"time"
 
+	"github.com/openai/openai-go/v3/packages/ssestream"
+	"github.com/tidwall/gjson"
+
+	"braidrun/pkg/internal/jsontext"
 	"braidrun/pkg/internal/limit"
+	"braidrun/pkg/llm/provider"
 )
 
 // Pool is what all the runs of a process share: connections, and one pacer for each provider's
@@ -52,20 +59,23 @@ const (
 )
 
 // exchange is the transport of one attempt. Both SDKs send through it, so that they share one
-// reading of errors and one idle deadline, and so that neither ever sees a redirect to follow.
+// reading of errors and one idle deadline, and so that neither ever sees a redirect to follow. It
+// adds the key and what the workflow sets for the endpoint.
 type exchange struct {
 	next     http.RoundTripper
+	model    Model
+	patch    object // is laid over the body
 	idle     time.Duration
 	watchdog *time.Timer // cancels the attempt
-	streams  bool
 
-	body io.ReadCloser
-	read int64
+	response *http.Response
+	body     io.ReadCloser
+	read     int64
 }
 
-func watch(ctx context.Context, next http.RoundTripper, idle time.Duration) (context.Context, *exchange, func()) {
+func watch(ctx context.Context, next http.RoundTripper, m Model, idle time.Duration) (context.Context, *exchange, func()) {
 	ctx, cancel := context.WithCancelCause(ctx)
-	x := &exchange{next: next, idle: idle}
+	x := &exchange{next: next, model: m, idle: idle}
 	x.watchdog = time.AfterFunc(idle, func() {
 		cancel(&failure{remedy: tryAgain, text: fmt.Sprintf("nothing came for %s (%s sets this limit)", idle, IdleVar)})
 	})
@@ -77,27 +87,98 @@ func watch(ctx context.Context, next http.RoundTripper, idle time.Duration) (con
 
 func (x *exchange) client() *http.Client { return &http.Client{Transport: x} }
 
+// completed returns the request as it is sent.
+func (x *exchange) completed(req *http.Request) (*http.Request, error) {
+	m := x.model
+	req = req.Clone(req.Context())
+	req.URL.RawQuery = m.query
+	// Azure takes a key in a header of its own, and a token of its directory, which is a JWT, as a bearer token.
+	if header := m.Provider.KeyHeader; m.key != "" && header != "" && (m.Provider.ID != provider.Azure || !strings.HasPrefix(m.key, "eyJ")) {
+		req.Header.Set(header, m.key)
+	} else if m.key != "" {
+		req.Header.Set("Authorization", "Bearer "+m.key)
+	}
+	for name, value := range m.Headers {
+		req.Header.Set(name, value)
+	}
+	req.Host = cmp.Or(req.Header.Get("Host"), req.Host)
+	if len(x.patch) == 0 {
+		return req, nil
+	}
+	defer req.Body.Close()
+	written, err := io.ReadAll(req.Body)
+	body := parseObject(string(written)).patched(x.patch).String()
+	req.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(strings.NewReader(body)), nil }
+	req.Body, req.ContentLength = io.NopCloser(strings.NewReader(body)), int64(len(body))
+	return req, err
+}
+
 func (x *exchange) RoundTrip(req *http.Request) (*http.Response, error) {
+	req, err := x.completed(req)
+	if err != nil {
+		return nil, err
+	}
 	res, err := x.next.RoundTrip(req)
 	if err != nil {
 		return nil, err
 	}
-	kind := res.Header.Get("Content-Type")
-	notStream := x.streams && (strings.HasPrefix(kind, "application/json") || strings.HasPrefix(kind, "text/html"))
-	if res.StatusCode < 300 && !notStream {
-		x.body, res.Body = res.Body, x
+	if res.StatusCode < 300 {
+		x.response, x.body, res.Body = res, res.Body, x
 		return res, nil
 	}
 	defer res.Body.Close()
 	body, _ := io.ReadAll(io.LimitReader(res.Body, 64<<10)) // the status is the news; the body only adds to it
 	f := classify(res.StatusCode, res.Header, string(body))
 	switch {
-	case res.StatusCode < 300 && f.remedy == tryAgain:
-		f.remedy, f.text = giveUp, "the answer is not an event stream; check the base URL: "+f.text
 	case res.StatusCode/100 == 3:
 		f.remedy, f.text = giveUp, fmt.Sprintf("a redirect to %s, which is never followed; if it is right, make it the base URL", res.Header.Get("Location"))
+	case res.StatusCode == http.StatusNotFound && !x.model.ownHost:
+		f.where = req.URL.Path
 	}
 	return nil, f
+}
+
+// pieces hands take each event of the reply until that returns true, or the whole reply if the
+// server did not stream it. They are read raw: the SDKs' own streams drop the fields of compatible
+// servers, take "error": null for an error, and wait on after the end.
+func (x *exchange) pieces(take func(piece gjson.Result) (last bool, err error)) error {
+	if kind := x.response.Header.Get("Content-Type"); strings.HasPrefix(kind, "application/json") || strings.HasPrefix(kind, "text/html") {
+		return x.whole(take)
+	}
+	events := ssestream.NewDecoder(x.response)
+	for events.Next() {
+		data := strings.TrimSpace(string(events.Event().Data))
+		switch piece := gjson.Parse(data); {
+		case data == "":
+		case data == "[DONE]":
+			return nil
+		case !jsontext.Valid(data):
+			return &failure{remedy: tryAgain, text: "a piece of the stream is not JSON"}
+		case failed(piece):
+			return classify(0, nil, data)
+		default:
+			if last, err := take(piece); last || err != nil {
+				return err
+			}
+		}
+	}
+	return events.Err()
+}
+
+func (x *exchange) whole(take func(gjson.Result) (bool, error)) error {
+	body, err := io.ReadAll(x)
+	if err != nil {
+		return err
+	}
+	if reply := gjson.ParseBytes(body); json.Valid(body) && !failed(reply) && reply.Get("[choices,output,content].0").IsArray() {
+		_, err = take(reply)
+		return err
+	}
+	f := classify(x.response.StatusCode, x.response.Header, string(body))
+	if f.remedy == tryAgain {
+		f.remedy, f.text = giveUp, "the answer is not a model's reply; check the base URL: "+f.text
+	}
+	return f
 }
 
 func (x *exchange) Read(p []byte) (int, error) {

@@ -25,7 +25,7 @@ func stream(events string) llmtest.Turn {
 // answered returns the request that follows a reply with tool calls.
 func answered(reply Reply) Request {
 	req := prompt("hi")
-	req.Tools = []ToolSpec{{"f", "does it", json.RawMessage(`{"type":"object"}`)}}
+	req.Tools = []ToolSpec{{"f", "does it", json.RawMessage(`{"type":"object","properties":{}}`)}}
 	req.Messages = append(req.Messages, reply.Message)
 	for _, call := range reply.Calls {
 		req.Messages = append(req.Messages, Message{Role: Tool, CallID: call.ID, Text: "done"})
@@ -55,7 +55,7 @@ func TestChatJoinsInterleavedCallsAndEchoesReasoning(t *testing.T) {
 	r.sent(1, "messages.1.reasoning_content", `"hm"`, "messages.1.reasoning_details", `[{"id":"r"}]`,
 		"messages.1.tool_calls.1.function.arguments", `"{}"`, "messages.1.tool_calls.0.type", `"function"`,
 		"messages.#.role", `["user","assistant","tool","tool"]`, "messages.3.tool_call_id", `"b"`,
-		"tools.0.type", `"function"`, "tools.0.function.parameters", `{"type":"object"}`)
+		"tools.0.type", `"function"`, "tools.0.function.parameters", `{"type":"object","properties":{}}`)
 	r.answer(chatModel, answered(reply))
 	r.sent(2, "messages.1.reasoning_content", "")
 }
@@ -96,7 +96,8 @@ func TestChatPricesCacheWritesApart(t *testing.T) {
 }
 
 func TestNoSpellingOfAnUnfinishedReplyPassesForAnAnswer(t *testing.T) {
-	for finish, want := range map[string]string{"model_length": "cut off", "model_context_window_exceeded": "cut off", "max_tokens": "cut off",
+	for finish, want := range map[string]string{"model_length": "cut off", "RECITATION": "refused", "timeout": "does not say that it is whole", "tool_calls": "did not send",
+		"model_context_window_exceeded": "cut off", "max_tokens": "cut off",
 		"sensitive": "refused", "abort": "broke the reply off", "network_error": "broke the reply off"} {
 		_, err := newRig(t, Options{}, llmtest.Turn{Text: "half", Finish: finish, Times: -1}).ask(chatModel, prompt("hi"))
 		failsWith(t, err, want)
@@ -108,7 +109,7 @@ func TestMessagesEchoesThinkingAndGroupsResults(t *testing.T) {
 	r := newRig(t, Options{}, stream(`
 		{"type":"message_start","message":{"usage":{"input_tokens":5,"cache_read_input_tokens":20,"cache_creation_input_tokens":100,"output_tokens":1}}}
 		{"type":"content_block_start","index":0,"content_block":{"type":"thinking","thinking":""}}
-		{"type":"content_block_delta","index":0,"delta":{"type":"signature_delta","signature":"sig"}}
+		{"type":"content_block_delta","index":0,"delta":{"type":"signature_delta","signature":"sealed:nothing"}}
 		{"type":"content_block_start","index":1,"content_block":{"type":"redacted_thinking","data":"xyz"}}
 		{"type":"ping"}
 		{"type":"content_block_start","index":2,"content_block":{"type":"tool_use","id":"a","name":"f","input":{}}}
@@ -122,9 +123,9 @@ func TestMessagesEchoesThinkingAndGroupsResults(t *testing.T) {
 	equal(t, reply.Usage.CostUSD, (6+20*0.1+100*1.25+9*5)/1e6)
 	r.answer(messagesModel, answered(reply))
 	r.sent(1, "messages.#.role", `["user","assistant","user"]`, "messages.1.content.#.type", `["thinking","redacted_thinking","tool_use","tool_use"]`,
-		"messages.1.content.0.thinking", `""`, "messages.1.content.0.signature", `"sig"`, "messages.1.content.1.data", `"xyz"`,
+		"messages.1.content.0.thinking", `""`, "messages.1.content.0.signature", `"sealed:nothing"`, "messages.1.content.1.data", `"xyz"`,
 		"messages.1.content.3.input", `{"x":1}`, "messages.2.content.#.tool_use_id", `["a","b"]`,
-		"cache_control.type", `"ephemeral"`, "tools.0.input_schema", `{"type":"object"}`)
+		"cache_control.type", `"ephemeral"`, "tools.0.input_schema", `{"type":"object","properties":{}}`)
 	r.answer("anthropic/other", answered(reply))
 	r.sent(2, "messages.1.content.#.type", `["tool_use","tool_use"]`)
 }

@@ -1,5 +1,6 @@
 // Package llmtest is a scripted model server on loopback, for tests. It speaks Chat Completions,
-// Anthropic's Messages and embeddings, and shares no code with the client that it tests.
+// Responses, Anthropic's Messages and embeddings, and shares no code with the client that it tests.
+// It refuses what the real providers refuse: see rules.go.
 package llmtest
 
 import (
@@ -23,21 +24,26 @@ type Turn struct {
 	Model string `yaml:"model"` // matches a request for this model
 	Times int    `yaml:"times"` // how often it is used: once if 0, always if -1
 
-	Text   string        `yaml:"text"`
-	Calls  []Call        `yaml:"calls"`
-	Finish string        `yaml:"finish"` // the finish or stop reason, in the wire's spelling
-	Input  int           `yaml:"input"`  // tokens, cached ones included: 10 unless set
-	Output int           `yaml:"output"` // 5 unless set
-	Cached int           `yaml:"cached"`
-	Delay  time.Duration `yaml:"delay"`
-	Cut    bool          `yaml:"cut"`  // close the stream after the text, with no end marker
-	Hang   bool          `yaml:"hang"` // go silent after the text
+	Text     string        `yaml:"text"`
+	Calls    []Call        `yaml:"calls"`
+	Thinking string        `yaml:"thinking"` // reasoning, sent apart from the text
+	Search   string        `yaml:"search"`   // the query of a web search by the provider, which finds Source
+	Finish   string        `yaml:"finish"`   // the finish or stop reason, in the wire's spelling
+	Input    int           `yaml:"input"`    // tokens, cached ones included: 10 unless set
+	Output   int           `yaml:"output"`   // 5 unless set
+	Cached   int           `yaml:"cached"`
+	Delay    time.Duration `yaml:"delay"`
+	Cut      bool          `yaml:"cut"`  // close the stream after the text, with no end marker
+	Hang     bool          `yaml:"hang"` // go silent after the text
 
 	// With Status or Body set, Body is sent as it is: an error, or with no Status an event stream.
 	Status  int               `yaml:"status"`
 	Headers map[string]string `yaml:"headers"`
 	Body    string            `yaml:"body"`
 }
+
+// Source is the page that every search finds.
+const Source = "https://example.org/page"
 
 // Call is a scripted tool call.
 type Call struct {
@@ -48,6 +54,7 @@ type Call struct {
 // Request is one that the server got.
 type Request struct {
 	Path   string
+	Query  string
 	Header http.Header
 	Body   string
 }
@@ -57,10 +64,10 @@ func (r Request) Get(path string) gjson.Result { return gjson.Get(r.Body, path) 
 
 // Last returns the text of the last message, or of the last tool result in it.
 func (r Request) Last() string {
-	content := r.Get("messages.@reverse.0.content")
+	content := r.Get("[messages,input].0.@reverse.0.[content,output].0")
 	if content.IsArray() {
 		block := content.Get("@reverse.0")
-		return cmp.Or(block.Get("text").Str, block.Get("content.0.text").Str, block.Get("content").Str)
+		return cmp.Or(block.Get("text").Str, block.Get("content.@reverse.0.text").Str, block.Get("content").Str)
 	}
 	return content.Str
 }
@@ -117,8 +124,12 @@ func (s *Server) pick(req Request) Turn {
 	}
 	s.requests = append(s.requests, req)
 	if s.Log != nil {
-		key := strings.TrimPrefix(req.Header.Get("Authorization"), "Bearer ") + req.Header.Get("X-Api-Key")
+		key := strings.TrimPrefix(req.Header.Get("Authorization"), "Bearer ") + req.Header.Get("X-Api-Key") + req.Header.Get("Api-Key")
 		_, _ = io.WriteString(s.Log, req.Path+" key="+key+" "+req.Get("@ugly").Raw+"\n") // a test that reads the log would notice
+	}
+	if fault := req.fault(); fault != "" {
+		body, _ := json.Marshal(object{"error": object{"type": "invalid_request_error", "message": fault}}) // made of plain values
+		return Turn{Status: http.StatusBadRequest, Body: string(body)}
 	}
 	last := req.Last()
 	for i, turn := range s.turns {
@@ -133,7 +144,7 @@ func (s *Server) pick(req Request) Turn {
 
 func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	body, _ := io.ReadAll(r.Body) // a client that went away gets no answer either way
-	req := Request{Path: r.URL.Path, Header: r.Header, Body: string(body)}
+	req := Request{Path: r.URL.Path, Query: r.URL.RawQuery, Header: r.Header, Body: string(body)}
 	turn := s.pick(req)
 	select {
 	case <-time.After(turn.Delay):
@@ -148,12 +159,14 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set(name, value)
 	}
 	turn.Input, turn.Output = cmp.Or(turn.Input, 10), cmp.Or(turn.Output, 5)
-	switch out := (stream{w, r}); {
+	switch out := (stream{w, r, req, req.Get("[messages.#,input.#].0").Raw}); {
 	case turn.Status != 0 || turn.Body != "":
 		w.WriteHeader(cmp.Or(turn.Status, http.StatusOK))
 		_, _ = io.WriteString(w, turn.Body)
 	case strings.HasSuffix(req.Path, "/chat/completions"):
 		out.chat(turn)
+	case strings.HasSuffix(req.Path, "/responses"):
+		out.responses(turn)
 	case strings.HasSuffix(req.Path, "/v1/messages"):
 		out.messages(turn)
 	case strings.HasSuffix(req.Path, "/embeddings"):
