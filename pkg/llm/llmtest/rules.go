@@ -113,7 +113,7 @@ func (r Request) chatHistoryFault() string {
 			open = append(open, id.Str)
 		}
 		for _, detail := range msg.Get(`reasoning_details.#(type=="reasoning.text")#`).Array() {
-			if detail.Get("signature").Str != sealed(detail.Get("text").Str) {
+			if broken(detail.Get("signature").Str, detail.Get("text").Str) {
 				return "Invalid `signature` in `thinking` block"
 			}
 		}
@@ -180,7 +180,7 @@ func (r Request) messagesHistoryFault() string {
 					return "text content blocks must be non-empty"
 				}
 			case "thinking":
-				if block.Get("signature").Str != sealed(block.Get("thinking").Str) {
+				if broken(block.Get("signature").Str, block.Get("thinking").Str) {
 					return "Invalid `signature` in `thinking` block"
 				}
 			case "tool_use":
@@ -198,4 +198,9 @@ func (r Request) messagesHistoryFault() string {
 		return "with thinking on, the assistant's turn must start with a thinking block"
 	}
 	return ""
+}
+
+// broken reports whether a signature is missing, or is this server's for another text.
+func broken(signature, thinking string) bool {
+	return signature == "" || strings.HasPrefix(signature, "sealed:") && signature != sealed(thinking)
 }
