@@ -8,7 +8,6 @@ import (
 	"braidrun/pkg/event"
 	"braidrun/pkg/executor"
 	"braidrun/pkg/executor/keys"
-	"braidrun/pkg/internal/document"
 	"braidrun/pkg/internal/outbound"
 	"braidrun/pkg/internal/proc"
 	"braidrun/pkg/llm"
@@ -145,7 +144,7 @@ func (r *Runner) configure(req Request, from origin) (c steps.Config, err error)
 		Settled: from.settled}
 	c.Outbound = outbound.Policy{Rehearsal: req.mocked() && !req.Send}
 	c.HTTP.Transport = c.Outbound.Transport(c.HTTP.Transport)
-	c.Documents, c.Interrupt = new(document.Reader), r.Interrupt
+	c.Documents, c.Interrupt = &r.documents, r.Interrupt
 	c.Tools = &tools.Host{Documents: c.Documents, Outbound: c.Outbound, WorkDir: c.WorkDir, Ask: req.Confirm, Procs: c.Procs, Environ: env.list, Secrets: env.secrets, StateDir: c.StateDir}
 	for _, file := range req.EnvFiles {
 		c.Tools.EnvFiles = append(c.Tools.EnvFiles, r.absolute(from.home.path(file)))
