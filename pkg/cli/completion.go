@@ -8,6 +8,7 @@ import (
 
 	"braidrun/pkg/plan"
 	"braidrun/pkg/report"
+	"braidrun/pkg/store"
 	"braidrun/pkg/terminal"
 )
 
@@ -24,7 +25,7 @@ func (a *App) addCompletions(root *cobra.Command) {
 		"trigger":   a.fromWorkflow(triggers),
 		"from":      a.fromRun((*report.Run).Paths),
 		"workflow":  a.completeWorkflowName,
-		"status":    words(runStatuses()...),
+		"status":    words(store.Statuses()...),
 		"format":    words(terminal.Formats()...),
 		"to":        words(exportForms()...),
 		"allow":     words("write", "shell", "web"),

@@ -16,14 +16,6 @@ import (
 	"braidrun/pkg/workflow"
 )
 
-func runStatuses() (words []string) {
-	for _, status := range []event.Status{event.Running, event.Succeeded, event.Failed, event.Paused, event.Cancelled,
-		store.Dead, event.Pending, store.Unreadable} {
-		words = append(words, string(status))
-	}
-	return words
-}
-
 // runsFlags are the flags of runs.
 type runsFlags struct {
 	state           stateFlag
@@ -51,7 +43,7 @@ that is running, and one that is paused or unreadable only if --status names tha
 	f.state.add(cmd)
 	flags := cmd.Flags()
 	flags.StringVar(&f.workflow, "workflow", "", "only runs of the workflow called `NAME`")
-	flags.StringSliceVar(&f.statuses, "status", nil, "only runs with one of these `STATUSES`: "+strings.Join(runStatuses(), ", "))
+	flags.StringSliceVar(&f.statuses, "status", nil, "only runs with one of these `STATUSES`: "+strings.Join(store.Statuses(), ", "))
 	flags.IntVarP(&f.limit, "limit", "n", 0, "list only the latest `N`")
 	flags.BoolVar(&f.json, "json", false, "print a JSON array")
 	flags.StringVar(&f.prune, "prune", "", "delete and list the runs older than `AGE`, such as 12h or 30d")
@@ -61,7 +53,7 @@ that is running, and one that is paused or unreadable only if --status names tha
 
 func (f *runsFlags) check(cmd *cobra.Command) error {
 	for _, status := range f.statuses {
-		if err := oneOf("status", status, runStatuses()); err != nil {
+		if err := oneOf("status", status, store.Statuses()); err != nil {
 			return err
 		}
 	}

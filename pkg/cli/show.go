@@ -9,7 +9,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"braidrun/pkg/event"
 	"braidrun/pkg/internal/jsontext"
 	"braidrun/pkg/internal/textfile"
 	"braidrun/pkg/report"
@@ -128,12 +127,7 @@ func showGraph(w io.Writer, run *report.Run, form string) error {
 	if form == "dot" {
 		draw = graph.Dot
 	}
-	_, err = io.WriteString(w, draw(p, func(name string) event.Status {
-		if step := run.State.Step(event.Child("", name)); step != nil {
-			return step.Status
-		}
-		return event.Pending
-	}))
+	_, err = io.WriteString(w, draw(p, &run.State))
 	return err
 }
 

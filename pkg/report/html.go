@@ -22,7 +22,8 @@ var (
 	pageStyle string
 
 	pageTemplate = sync.OnceValue(func() *template.Template {
-		return template.Must(template.New("page").Funcs(template.FuncMap{"text": terminal.CleanLines}).Parse(pageText))
+		return template.Must(template.New("page").Funcs(template.FuncMap{"text": terminal.CleanLines, "rendered": Rendered,
+			"mark": mark, "anchor": anchor, "fit": terminal.Fit}).Parse(pageText))
 	})
 )
 
@@ -44,7 +45,8 @@ type page struct {
 	*Run
 	Style         template.CSS
 	Alone         bool
-	Mark, Elapsed string
+	Elapsed       string
+	Clipped       bool // Output or Error is
 	Facts         []fact
 	Output, Error string
 	Graph         *graph.Drawing
@@ -55,18 +57,20 @@ type page struct {
 // WriteHTML writes the run as one page that needs no other file.
 func (r *Run) WriteHTML(w io.Writer, frame Frame) error {
 	p := page{Frame: frame, Run: r, Style: template.CSS(pageStyle), Alone: frame == Frame{}, //nolint:gosec // our own file
-		Mark: mark(r.Status), Elapsed: wording.Duration(r.elapsed), Facts: r.facts()}
+		Elapsed: wording.Duration(r.elapsed), Facts: r.facts()}
 	if end := r.State.Finished; end != nil {
 		p.Output, p.Error = clip(end.Output), clip(end.Error)
+		p.Clipped = max(len(end.Output), len(end.Error)) > textLimit
 	}
 	steps := r.State.Steps
 	if r.State.Run.Batch {
-		steps = selected(steps, childLimit)
+		steps = r.selected(steps, childLimit)
 	}
 	_, total := r.counts()
 	p.Rows, p.Hidden = (&rowMaker{Run: r}).rows(steps), total-len(steps)
-	if declared := r.State.Run.Steps; !r.State.Run.Batch && len(declared) > 0 && len(declared) <= len(p.Rows) {
-		p.Graph = graph.LayOut(declared, func(name string) event.Status { return r.State.Step(event.Child("", name)).Status })
+	if !r.State.Run.Batch && r.attempt > 0 {
+		_, recorded := r.recalled()
+		p.Graph = graph.LayOut(recorded, &r.State)
 	}
 	buffered := bufio.NewWriter(w)
 	if err := pageTemplate().Execute(buffered, p); err != nil {

@@ -31,29 +31,56 @@ type Run struct {
 	State    event.State // its steps' texts are clipped
 	StateDir string      // the --state-dir that commands about the run need, if any
 
-	details map[string]*detail
-	batch   batch
-	attempt int           // counts the starts and resumes
-	before  time.Duration // spent in earlier attempts
-	elapsed time.Duration // at the last event, with the time between attempts left out
+	details   map[string]*detail
+	wanted    []string          // paths that no view leaves out
+	settings  *event.Event      // the latest
+	prompts   map[string]string // system prompts, by hash
+	decisions []*event.Event    // the last few
+	rejected  string            // the last gate that was
+	batch     batch
+	attempt   int           // counts the starts and resumes
+	before    time.Duration // spent in earlier attempts
+	elapsed   time.Duration // at the last event, with the time between attempts left out
 }
 
 // detail is what event.State does not keep of a step.
 type detail struct {
-	attempt    int // the latest that reported it
-	ranIn      int // the latest that started it
-	start, end time.Duration
-	spent      time.Duration
-	vars       map[string]string
-	gate       *event.Event // asked and not yet decided
-	log        []string
-	entries    []entry
-	lostLog    int
-	lostCalls  int
+	attempt     int // the latest that reported it
+	ranIn       int // the latest that started it
+	start, end  time.Duration
+	spent       time.Duration
+	vars        map[string]string
+	gate        *event.Event // asked and not yet decided
+	log, stdout tail
+	entries     []entry
+	lostCalls   int
+	clipped     bool // some text of it is
+}
+
+// tail is the last lines of a stream.
+type tail struct {
+	lines []string
+	lost  int
+}
+
+func (t *tail) add(text string) {
+	for line := range strings.SplitSeq(text, "\n") {
+		t.lines = keepLast(t.lines, line, &t.lost)
+	}
 }
 
 // entry is an input, call, warning or decision.
-type entry struct{ Title, Text, Result string }
+type entry struct {
+	Title, Text, Result string
+	Key                 string // tells it from the step's other entries, if it grows as the step runs
+	First               int    // of a stream: the number of the first line in Text, from 1
+	prompt              string // the hash of the system prompt that is its Text
+}
+
+const (
+	systemTitle = "system prompt"
+	promptLimit = 1000 // system prompts that are kept for the steps that only name theirs
+)
 
 // Load folds a record. The run may be live. Of a large batch it keeps some rows only, among them
 // those that the wanted paths lie in.
@@ -62,7 +89,7 @@ func Load(record store.Record, wanted ...string) (*Run, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &Run{Summary: summary, details: map[string]*detail{}, batch: batch{wanted: wanted, troubled: map[int]bool{}}}
+	r := &Run{Summary: summary, wanted: wanted, prompts: map[string]string{}, details: map[string]*detail{}, batch: batch{wanted: wanted, troubled: map[int]bool{}}}
 	if err := record.Read(r.apply); err != nil {
 		return nil, err
 	}
@@ -91,7 +118,11 @@ func (r *Run) detail(path string) *detail {
 
 func (r *Run) apply(e *event.Event) error {
 	if e.Type == store.Settings {
+		r.settings = e
 		return nil
+	}
+	if e.Type == event.SystemPrompt && e.Text != "" && len(r.prompts) < promptLimit {
+		r.prompts[e.Hash] = e.Text
 	}
 	if e.Type == event.RunStarted {
 		r.attempt++
@@ -101,10 +132,16 @@ func (r *Run) apply(e *event.Event) error {
 	}
 	if e.Path != "" {
 		// The top level stays whole: it is the run's result, as --json gives it.
+		clipped := false
 		if event.Parent(e.Path) != "" || r.State.Run.Batch || e.Type != event.StepFinished {
-			e.Rewrite(func(_, text string) string { return clip(text) })
+			e.Rewrite(func(_, text string) string {
+				clipped = clipped || len(text) > textLimit
+				return clip(text)
+			})
 		}
-		r.note(r.detail(e.Path), e)
+		d := r.detail(e.Path)
+		r.note(d, e)
+		d.clipped = d.clipped || clipped
 	}
 	defer r.sift(e)
 	return r.State.Apply(e)
@@ -132,8 +169,20 @@ func (r *Run) note(d *detail, e *event.Event) {
 		d.gate = e
 	case event.ApprovalDecided:
 		d.gate = nil
+		r.decisions = append(r.decisions[max(0, len(r.decisions)-2):], e)
+		if !e.Decision.Approved {
+			r.rejected = e.Path
+		} else if r.rejected == e.Path {
+			r.rejected = ""
+		}
+	case event.SystemPrompt:
+		if slices.ContainsFunc(d.entries, func(known entry) bool { return known.prompt == e.Hash }) {
+			return
+		}
+	case event.Stdout:
+		d.stdout.add(e.Text)
 	case event.Log:
-		d.log = keepLast(d.log, e.Text, &d.lostLog)
+		d.log.add(e.Text)
 	}
 	if entry, ok := entryOf(e); ok {
 		d.entries = keepLast(d.entries, entry, &d.lostCalls)
@@ -147,7 +196,9 @@ func askedAgain(open, e *event.Event) bool {
 
 // transient reports whether a step that runs again makes the entry out of date. What it paid for
 // and what was decided still count, because a resume reuses them.
-func (e entry) transient() bool { return e.Title == "input" || e.Title == "warning" }
+func (e entry) transient() bool {
+	return e.Title == "input" || e.Title == "warning" || e.Title == systemTitle
+}
 
 func keepLast[T any](list []T, item T, lost *int) []T {
 	if len(list) == entryLimit {
@@ -169,6 +220,8 @@ func entryOf(e *event.Event) (entry, bool) {
 		return entry{Title: "input", Text: e.Text + b.String()}, e.Text != ""
 	case event.StepInput:
 		return entry{Title: "input", Text: e.Text}, true
+	case event.SystemPrompt:
+		return entry{Title: systemTitle, Text: e.Text, prompt: e.Hash}, true
 	case event.Warning:
 		return entry{Title: "warning", Text: e.Text}, true
 	case event.Notice:
@@ -202,20 +255,6 @@ func (r *Run) settle(steps []*event.Step, since int) []*event.Step {
 		}
 		return d.attempt < since && len(step.Children) == 0
 	})
-}
-
-// Gate is an approval that a run waits for.
-type Gate struct{ Path, Message string }
-
-// Gates returns the approvals that can be answered, in order of path.
-func (r *Run) Gates() (gates []Gate) {
-	for path, d := range r.details {
-		if step := r.State.Step(path); d.gate != nil && step != nil && (step.Status == event.Held || step.Status == Interrupted && r.Status == store.Dead) {
-			gates = append(gates, Gate{path, d.gate.Text})
-		}
-	}
-	slices.SortFunc(gates, func(a, b Gate) int { return strings.Compare(a.Path, b.Path) })
-	return gates
 }
 
 // Paths returns the path of every step, for completion and near misses.

@@ -103,6 +103,43 @@ func TestThePageSaysWhatItLeavesOutAndTheStepViewHasIt(t *testing.T) {
 	}
 }
 
+func TestAFailedItemIsFirstOpenAndLabelled(t *testing.T) {
+	events := []event.Event{start(event.Declared{Name: "each"}), began("each")}
+	for i := range 250 {
+		path, status := event.Item("each", i), event.Cancelled // as the failure cancels those beside it
+		if i == 230 {
+			status = event.Failed
+		}
+		events = append(events, event.Event{Type: event.StepStarted, Path: path, Label: fmt.Sprint("city ", i)}, ended(path, status))
+	}
+	run := recorded(t, append(events, ended("each", event.Failed))...)
+	_, items, _ := strings.Cut(written(t, run.page), `<div class="nested">`)
+	if first, _, _ := strings.Cut(items, "</summary>"); !strings.Contains(first, `data-path="each[230]" class="failed" open`) || !strings.Contains(first, "city 230") {
+		t.Errorf("the first item is %s", first)
+	}
+	if text := written(t, run.WriteText); !strings.Contains(text, "each[230] (city 230)") {
+		t.Errorf("the overview lacks the item:\n%s", text)
+	}
+}
+
+func TestRendered(t *testing.T) {
+	for text, want := range map[string]string{
+		"**a**\nb":                       "<p><strong>a</strong><br>\nb</p>",
+		"| a |\n|-|\n| b |":              "<td>b</td>",
+		"```go\na < b\n```":              `Copy</button><pre tabindex="0"><code class="language-go">a &lt; b`,
+		"<script>\nx\n</script>":         "&lt;script&gt;\nx\n&lt;/script&gt;",
+		"a <img src=x> <pre>":            "a &lt;img src=x&gt; &lt;pre&gt;",
+		"![cat](https://site.example/c)": `<a href="https://site.example/c">image: cat</a>`,
+		"![a](javascript:x)":             "<a>image: a</a>",
+		"[a](javascript:x)":              `<a href="">a</a>`,
+		`{"id":12345678901234567890}`:    "{\n  &#34;id&#34;: 12345678901234567890\n}",
+	} {
+		if got := string(Rendered(text)); !strings.Contains(got, want) {
+			t.Errorf("%q gives %q, without %q", text, got, want)
+		}
+	}
+}
+
 func TestAResumedRunShowsOnlyWhatStillHolds(t *testing.T) {
 	steps := []event.Declared{{Name: "kept"}, {Name: "each"}}
 	run := recorded(t, start(steps...),

@@ -2,10 +2,12 @@ package report
 
 import (
 	"bufio"
+	"cmp"
 	"fmt"
 	"io"
 	"maps"
 	"slices"
+	"strings"
 
 	"braidrun/pkg/event"
 	"braidrun/pkg/terminal"
@@ -64,12 +66,13 @@ func (r *Run) story(step *event.Step, visit func(*event.Event)) (*event.Event, e
 // WriteStep writes all that is recorded of a step's latest run. Nothing is clipped.
 func (r *Run) WriteStep(w io.Writer, step *event.Step) error {
 	p := printer{bufio.NewWriter(w)}
-	p.line(terminal.Clean(joined(step.Path+" "+string(step.Status), step.Kind, r.took(step), tokens(step.Usage), cost(step.Usage))))
+	p.line(terminal.Clean(joined(step.Path+terminal.Valued(labelAround(step))+" "+string(step.Status), step.Kind, r.took(step), tokens(step.Usage), cost(step.Usage))))
 	logging := false
+	var printed strings.Builder
 	end, err := r.story(step, func(e *event.Event) {
 		if entry, ok := entryOf(e); ok {
 			p.line("\n" + terminal.Clean(entry.Title))
-			p.indented(entry.Text)
+			p.indented(cmp.Or(entry.Text, r.prompts[entry.prompt]))
 			if entry.Result != "" {
 				p.indented("-> " + entry.Result)
 			}
@@ -80,10 +83,15 @@ func (r *Run) WriteStep(w io.Writer, step *event.Step) error {
 			}
 			p.line("  " + e.Text)
 			logging = true
+		} else if e.Type == event.Stdout {
+			printed.WriteString(e.Text + "\n")
 		}
 	})
 	if err != nil {
 		return err
+	}
+	if end.Output == "" {
+		p.section(stdoutTitle, printed.String())
 	}
 	p.section("output", end.Output)
 	for _, name := range slices.Sorted(maps.Keys(end.Vars)) {
@@ -99,9 +107,10 @@ func (r *Run) WriteStep(w io.Writer, step *event.Step) error {
 type StepDetail struct {
 	Path string `json:"path"`
 	event.StepResult
-	Input     string            `json:"input"` // the last that it was given
-	Log       []string          `json:"log"`
-	Variables map[string]string `json:"variables,omitempty"`
+	Input        string            `json:"input"` // the last that it was given
+	SystemPrompt string            `json:"system_prompt,omitempty"`
+	Log          []string          `json:"log"`
+	Variables    map[string]string `json:"variables,omitempty"`
 }
 
 // Detail is WriteStep as data.
@@ -111,6 +120,8 @@ func (r *Run) Detail(step *event.Step) (*StepDetail, error) {
 		switch e.Type {
 		case event.StepInput:
 			d.Input = e.Text
+		case event.SystemPrompt:
+			d.SystemPrompt = cmp.Or(e.Text, r.prompts[e.Hash])
 		case event.Log:
 			d.Log = append(d.Log, e.Text)
 		}

@@ -83,7 +83,7 @@ func (r *Run) WriteText(w io.Writer) error {
 		p.line(fmt.Sprintf("%-8s %s", f.Name, terminal.Clean(f.Value)))
 	}
 	if r.State.Run.Batch {
-		shown := selected(r.State.Steps, rowsShown)
+		shown := r.selected(r.State.Steps, rowsShown)
 		r.writeSteps(p, shown, len(shown))
 		if _, total := r.counts(); total > len(shown) {
 			p.line(fmt.Sprintf("  and %d more; to see one: %s", total-len(shown), r.Command("show", "[N]")))
@@ -104,6 +104,9 @@ func (r *Run) WriteText(w io.Writer) error {
 	if end := r.State.Finished; end != nil {
 		p.section("result", clip(end.Output))
 		p.section("error", clip(end.Error))
+		if max(len(end.Output), len(end.Error)) > textLimit {
+			p.line("\nto see all of it: " + r.Command("show", "--json"))
+		}
 	}
 	gates := r.Gates()
 	for i, gate := range gates {
@@ -111,12 +114,12 @@ func (r *Run) WriteText(w io.Writer) error {
 			p.line("\nmore rows need approval; to pass a gate in all of them: " + r.Command("resume", "--approve", "STEP"))
 			break
 		}
-		p.line("\n" + terminal.Clean(gate.Path) + " needs approval")
+		p.line("\n" + terminal.Clean(gate.Path+terminal.Valued(gate.Label)) + wording.Join(" by ", " needs approval", gate.Deadline()))
 		p.indented(gate.Message)
-		p.line("to approve: " + r.Command("approve", gate.Path) + "\nto reject: " + r.Command("reject", gate.Path))
+		p.line("to approve: " + r.Answer("approve", gate) + "\nto reject: " + r.Answer("reject", gate))
 	}
-	if len(gates) == 0 && r.Status != event.Succeeded && r.Status != event.Running {
-		p.line("\nto go on: " + r.Command("resume"))
+	if next := r.Sequel(); next != nil {
+		p.line("\nto go on: " + next.Command)
 	}
 	return p.Flush()
 }
@@ -126,9 +129,9 @@ func (r *Run) writeSteps(p printer, steps []*event.Step, limit int) {
 	var rows [][]string
 	var list func(steps []*event.Step, limit int, indent string)
 	list = func(steps []*event.Step, limit int, indent string) {
-		shown := selected(steps, limit)
+		shown := r.selected(steps, limit)
 		for _, step := range shown {
-			rows = append(rows, []string{indent + mark(step.Status) + " " + step.Path, string(step.Status), r.took(step),
+			rows = append(rows, []string{indent + mark(step.Status) + " " + step.Path + terminal.Valued(terminal.Fit(step.Label, 30)), string(step.Status), r.took(step),
 				tokens(step.Usage), cost(step.Usage), terminal.Fit(terminal.Clean(remark(step)), 300)})
 			if troubled(step) {
 				list(step.Children, nestedShown, indent+"  ")
@@ -159,6 +162,8 @@ func LineOf(s store.Summary) Line {
 		l.Note = s.Err.Error()
 	} else if s.Paused != nil {
 		l.Note = wording.Join(" at ", s.Paused.Reason, s.Paused.Step)
+	} else if s.Status == event.Failed {
+		l.Note = s.Error // which starts with the name of the step
 	}
 	l.Note = wording.Join("; ", rowsDone(s.Progress), l.Note)
 	return l

@@ -46,7 +46,7 @@ func clip(text string) string {
 		return text
 	}
 	const half = textLimit/2 - 100
-	return fmt.Sprintf("%s\n[%d bytes are left out here; `braidrun show RUN STEP` prints them]\n%s",
+	return fmt.Sprintf("%s\n[%d bytes are left out here]\n%s",
 		strings.ToValidUTF8(text[:half], ""), len(text)-2*half, strings.ToValidUTF8(text[len(text)-half:], ""))
 }
 

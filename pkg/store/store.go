@@ -202,9 +202,13 @@ func records(stateDir, prefix string) ([]Record, error) {
 	}
 	var found []Record
 	for _, entry := range entries {
-		if id := entry.Name(); !entry.Type().IsRegular() && strings.HasPrefix(id, prefix) && CheckID(id) == nil {
+		if id := entry.Name(); strings.HasPrefix(id, prefix) && mayBeRecord(entry) {
 			found = append(found, Record{ID: id, Dir: filepath.Join(runs, id)})
 		}
 	}
 	return found, nil
+}
+
+func mayBeRecord(entry fs.DirEntry) bool {
+	return !entry.Type().IsRegular() && CheckID(entry.Name()) == nil
 }

@@ -25,6 +25,14 @@ const (
 	Unreadable event.Status = "unreadable" // see Summary.Err
 )
 
+// Statuses returns every status that a run can be listed with.
+func Statuses() (words []string) {
+	for _, status := range []event.Status{event.Running, event.Succeeded, event.Failed, event.Paused, event.Cancelled, Dead, event.Pending, Unreadable} {
+		words = append(words, string(status))
+	}
+	return words
+}
+
 // Summary is what a list shows of a run. A run that is recorded but has not started is event.Pending.
 type Summary struct {
 	Record `json:"-"`
@@ -200,27 +208,44 @@ func List(stateDir string) ([]Summary, error) {
 		return nil, err
 	}
 	list := make([]Summary, len(all))
+	spread(len(all), func(i int) { list[i] = all[i].listed() })
+	list = slices.DeleteFunc(list, func(s Summary) bool { return s.foreign() })
+	slices.SortFunc(list, func(a, b Summary) int { return LatestFirst(&a, &b) })
+	return list, nil
+}
+
+// LatestFirst is the order of every list of runs.
+func LatestFirst(a, b *Summary) int {
+	return cmp.Or(b.Started.Compare(a.Started), cmp.Compare(b.ID, a.ID))
+}
+
+// listed is Summary with the error inside it.
+func (r Record) listed() Summary {
+	s, err := r.Summary()
+	if err != nil {
+		s = Summary{Record: r, Status: Unreadable, Err: err}
+		if info, err := os.Stat(r.journal()); err == nil {
+			s.Started = info.ModTime().UTC()
+		}
+	}
+	return s
+}
+
+// foreign reports a folder that holds no journal of ours. It is the user's: it is not listed, so it is never pruned.
+func (s *Summary) foreign() bool {
+	return s.Err != nil && (errors.Is(s.Err, fs.ErrNotExist) || errors.Is(s.Err, errForeign))
+}
+
+// spread reads n records, several at once.
+func spread(n int, read func(i int)) {
 	var readers sync.WaitGroup
-	count := min(runtime.GOMAXPROCS(0), 8)
+	count := min(runtime.GOMAXPROCS(0), 8, n)
 	for first := range count {
 		readers.Go(func() {
-			for i := first; i < len(all); i += count {
-				s, err := all[i].Summary()
-				if err != nil {
-					s = Summary{Record: all[i], Status: Unreadable, Err: err}
-					if info, err := os.Stat(all[i].journal()); err == nil {
-						s.Started = info.ModTime().UTC()
-					}
-				}
-				list[i] = s
+			for i := first; i < n; i += count {
+				read(i)
 			}
 		})
 	}
 	readers.Wait()
-	// A folder that holds no journal of ours is the user's: it is not listed, so it is never pruned.
-	list = slices.DeleteFunc(list, func(s Summary) bool {
-		return errors.Is(s.Err, fs.ErrNotExist) || errors.Is(s.Err, errForeign)
-	})
-	slices.SortFunc(list, func(a, b Summary) int { return cmp.Or(b.Started.Compare(a.Started), cmp.Compare(b.ID, a.ID)) })
-	return list, nil
 }

@@ -4,12 +4,13 @@ import (
 	"fmt"
 	"strings"
 
+	"braidrun/pkg/event"
 	"braidrun/pkg/plan"
 )
 
-// Dot draws a plan for Graphviz. Implied edges are dashed.
-func Dot(p *plan.Plan, status Statuses) string {
-	g := newGraph(p, status)
+// Dot draws a plan for Graphviz. Implied edges are dashed. run may be nil.
+func Dot(p *plan.Plan, run *event.State) string {
+	g := newGraph(p, run)
 	var b strings.Builder
 	fmt.Fprintf(&b, "digraph %s {\n  node [shape=box];\n", dotLabel(p.Workflow.Name))
 	dotBoxes(&b, g.boxes, "  ")
@@ -25,6 +26,9 @@ func Dot(p *plan.Plan, status Statuses) string {
 			attributes = append(attributes, `color="`+takenColour+`"`, "penwidth=2")
 		}
 		dotStatement(&b, "  "+a.from+" -> "+a.to, attributes)
+	}
+	if run != nil {
+		dotStatement(&b, "  legend", []string{"label=" + dotLabel(legend), "shape=plaintext"})
 	}
 	b.WriteString("}\n")
 	return b.String()

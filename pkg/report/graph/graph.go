@@ -9,37 +9,34 @@ import (
 	"braidrun/pkg/plan"
 )
 
-// Statuses tells how each top-level step of a run ended, so that a graph can mark the path taken.
-// It may be nil.
-type Statuses func(step string) event.Status
-
-// graph is a plan as both Mermaid and Dot draw it. Its ids are made up, so no name can clash with
-// either language.
+// graph is a plan as every form draws it. Its ids are made up, so no name can clash with Mermaid or Dot.
 type graph struct {
 	boxes  []*box
 	arrows []arrow
 	ids    map[*plan.Node]string
-	status Statuses
 }
 
 type box struct {
 	id      string
 	lines   []string
 	chooses bool // its kind picks a route
-	status  event.Status
-	body    []*box // the steps of a loop
+	fate
+	body []*box // the steps of a loop
 }
 
 type arrow struct {
 	from, to string
 	label    string
 	implied  bool
+	choice   bool // its first step may or may not choose the second
+	order    bool // it only keeps two steps in order
 	taken    bool
 }
 
-func newGraph(p *plan.Plan, status Statuses) *graph {
-	g := &graph{ids: map[*plan.Node]string{}, status: status}
-	g.boxes = g.add(p)
+// newGraph marks what a run did, unless that is nil.
+func newGraph(p *plan.Plan, run *event.State) *graph {
+	g := &graph{ids: map[*plan.Node]string{}}
+	g.boxes = g.add(p, trace{run, []string{""}})
 	return g
 }
 
@@ -50,22 +47,10 @@ func (g *graph) id(n *plan.Node) string {
 	return g.ids[n]
 }
 
-func (g *graph) statusOf(n *plan.Node) event.Status {
-	if g.status == nil || n.Plan.Outer != nil {
-		return ""
-	}
-	return g.status(n.Name)
-}
-
-// Ran reports whether a step with this status has started.
-func Ran(s event.Status) bool {
-	return s != "" && s != event.Pending && s != event.Skipped && s != event.Blocked
-}
-
-func (g *graph) add(p *plan.Plan) []*box {
+func (g *graph) add(p *plan.Plan, t trace) []*box {
 	var boxes []*box
 	for _, n := range p.Nodes {
-		b := &box{id: g.id(n), lines: []string{n.Name, n.Step.KindName}, chooses: len(n.Uses.Routes) > 0, status: g.statusOf(n)}
+		b := &box{id: g.id(n), lines: []string{n.Name, n.Step.KindName}, chooses: len(n.Uses.Routes) > 0, fate: t.fate(n.Name)}
 		if n.Step.Gated() {
 			b.lines[1] += ", after approval"
 		}
@@ -76,7 +61,7 @@ func (g *graph) add(p *plan.Plan) []*box {
 			b.lines = append(b.lines, "on error")
 		}
 		if b.status != "" {
-			b.lines = append(b.lines, string(b.status))
+			b.lines = append(b.lines, b.words)
 		}
 		boxes = append(boxes, b)
 	}
@@ -84,19 +69,43 @@ func (g *graph) add(p *plan.Plan) []*box {
 	for i, n := range p.Nodes {
 		for _, e := range n.In {
 			g.arrows = append(g.arrows, arrow{from: g.id(e.From), to: g.id(n), label: reasons(e, rows[[2]*plan.Node{e.From, n}]),
-				implied: e.Kind&^plan.Implied == 0, taken: Ran(g.statusOf(e.From)) && Ran(g.statusOf(n))})
+				implied: e.Kind&^plan.Implied == 0, choice: e.Kind&plan.Chooses != 0, order: !e.Blocks(), taken: t.took(e, n)})
 		}
 		if n.Step.Loop != nil && n.Repeats == nil {
-			boxes[i].body = g.add(n.Bodies[0])
+			rounds := t.inside(n.Name)
+			boxes[i].body = g.add(n.Bodies[0], rounds)
 			for _, first := range n.Bodies[0].Nodes {
 				if len(first.In) == 0 {
-					g.arrows = append(g.arrows, arrow{from: g.id(n), to: g.id(first), label: "each round"})
+					g.arrows = append(g.arrows, arrow{from: g.id(n), to: g.id(first), label: "each round", taken: Ran(rounds.fate(first.Name).status)})
 				}
 			}
 		}
 	}
 	return boxes
 }
+
+// declaredGraph draws a run whose workflow cannot be read back, from the steps that its record lists.
+func declaredGraph(run *event.State) *graph {
+	g, t := &graph{}, trace{run, []string{""}}
+	for _, step := range run.Run.Steps {
+		g.boxes = append(g.boxes, &box{id: step.Name, lines: []string{step.Name}, fate: t.fate(step.Name)})
+		for _, before := range step.After {
+			g.arrows = append(g.arrows, arrow{from: before, to: step.Name}) // which were choices is not known, so none is marked
+		}
+	}
+	return g
+}
+
+// walk visits boxes, and those inside them.
+func walk(boxes []*box, visit func(*box)) {
+	for _, b := range boxes {
+		visit(b)
+		walk(b.body, visit)
+	}
+}
+
+// legend explains the marks on the graph of a run.
+const legend = "Thick green arrows are the path taken. Thin ones were not taken."
 
 // switchRows returns the conditions under which each switch chooses each step.
 func switchRows(p *plan.Plan) map[[2]*plan.Node][]string {

@@ -1,43 +1,45 @@
 package graph
 
 import (
-	"cmp"
-	"fmt"
-	"slices"
-	"strings"
-
 	"braidrun/pkg/event"
+	"braidrun/pkg/plan"
 )
 
 // Sizes in pixels.
 const (
-	nodeWidth, nodeHeight = 164, 46
-	laneSize              = 4 // of an edge that passes through a layer
-	nodeGap, layerGap     = 16, 40
-	margin                = 12
-	pageWidth             = 1000
+	nodeWidth, nodeHeight   = 164, 46
+	laneSize                = 4 // of an edge that passes through a layer
+	nodeGap, layerGap       = 16, 36
+	labelWidth, labelHeight = 150, 14
+	margin                  = 12
+	pageWidth               = 1000
 )
 
 // laneLimit bounds the detours of long edges, which can grow with the square of the steps. Past
 // it, the remaining ones go straight, behind the steps in their way.
 const laneLimit = 20_000
 
-// Drawing is a graph, laid out.
+// Drawing is a graph, or the body of a loop, laid out.
 type Drawing struct {
 	Width, Height int
 	Nodes         []*Node
 	Edges         []Edge
+	Labels        []Label
 }
 
 // Node is a step, or a lane: the place where one step's long edges cross a layer.
 type Node struct {
-	X, Y int
+	X, Y, Width, Height int
+	Name, Words         string
+	Status              event.Status
+	Path                string   // of the step in the run; in a loop, of the round that most needs a look
+	Body                *Drawing // of a loop, which holds it below its name
 
 	isLane bool
-	ran    bool
 	layer  int
 	across int // the position of its middle within the layer
 	above  []*Node
+	arrows []arrow // one for each of above
 	lanes  []*Node // one for each layer below, as far as its edges go
 	taken  bool    // of a lane: an edge on the path taken goes through it
 	weight float64
@@ -49,57 +51,71 @@ type Edge struct {
 	Taken, Arrow bool
 }
 
-// LayOut puts each step one layer below the last that it waits for, and orders each layer by where
-// its steps' edges come from. The Drawing's Nodes are in the order of steps.
-func LayOut(steps []event.Declared, status Statuses) *Drawing {
-	d := &Drawing{}
-	byName := map[string]*Node{}
-	for i, step := range steps {
-		d.Nodes = append(d.Nodes, &Node{ran: Ran(status(step.Name)), layer: -1})
-		byName[step.Name] = d.Nodes[i]
+// LayOut draws a run. p is its plan, or nil if that cannot be read. It returns nil if there is no step.
+func LayOut(p *plan.Plan, run *event.State) *Drawing {
+	g := declaredGraph(run)
+	if p != nil {
+		g = newGraph(p, run)
 	}
-	for i, step := range steps {
-		for _, name := range step.After {
-			if before := byName[name]; before != nil {
-				d.Nodes[i].above = append(d.Nodes[i].above, before)
-			}
+	into := map[string][]arrow{}
+	for _, a := range g.arrows {
+		if !a.order || a.taken {
+			into[a.to] = append(into[a.to], a)
 		}
 	}
-	layers := inLayers(d.Nodes)
-	type link struct {
-		from, to *Node
-		taken    bool
+	return layOut(g.boxes, into)
+}
+
+// layOut puts each step one layer below the last that it waits for, and orders each layer by where
+// its steps' edges come from.
+func layOut(boxes []*box, into map[string][]arrow) *Drawing {
+	if len(boxes) == 0 {
+		return nil
 	}
-	var links []link
-	lanes := 0
+	d := &Drawing{Nodes: nodesOf(boxes, into)}
+	layers := inLayers(d.Nodes)
+	lanes, labelled := 0, false
 	for _, n := range d.Nodes {
 		for i, source := range n.above {
-			taken, from := source.ran && n.ran, source
-			span := n.layer - source.layer - 1
-			if span > 0 && lanes+span <= laneLimit {
+			labelled = labelled || n.arrows[i].choice
+			if span := n.layer - source.layer - 1; span > 0 && lanes+span <= laneLimit {
 				lanes += span
-				from = source.detour(span, layers, taken)
+				n.above[i] = source.detour(span, layers, n.arrows[i].taken)
 			}
-			n.above[i] = from
-			links = append(links, link{from, n, taken})
 		}
 	}
-	// A wide, shallow graph is drawn left to right, so that it scrolls the way that a page does.
-	widest := 0
-	for _, layer := range layers {
-		widest = max(widest, len(layer))
-	}
-	f := frame{sideways: widest*(nodeWidth+nodeGap) > pageWidth && len(layers) <= max(widest, pageWidth/(nodeWidth+layerGap))}
+	f := newFrame(layers, labelled)
 	d.Width, d.Height = f.place(layers)
 	for _, n := range d.Nodes {
 		for _, lane := range n.lanes {
 			d.Edges = append(d.Edges, Edge{Path: f.curve(lane.above[0], lane), Taken: lane.taken})
 		}
-	}
-	for _, l := range links {
-		d.Edges = append(d.Edges, Edge{Path: f.curve(l.from, l.to), Taken: l.taken, Arrow: true})
+		for i, from := range n.above {
+			d.Edges = append(d.Edges, Edge{Path: f.curve(from, n), Taken: n.arrows[i].taken, Arrow: true})
+		}
+		d.Labels = append(d.Labels, f.labels(n)...)
 	}
 	return d
+}
+
+func nodesOf(boxes []*box, into map[string][]arrow) (nodes []*Node) {
+	byID := map[string]*Node{}
+	for _, b := range boxes {
+		n := &Node{Width: nodeWidth, Height: nodeHeight, Name: b.lines[0], Words: b.words, Status: b.status, Path: b.path,
+			Body: layOut(b.body, into), layer: -1}
+		if n.Body != nil {
+			n.Width, n.Height = n.Body.Width, nodeHeight+n.Body.Height
+		}
+		nodes, byID[b.id] = append(nodes, n), n
+	}
+	for i, b := range boxes {
+		for _, a := range into[b.id] {
+			if before := byID[a.from]; before != nil {
+				nodes[i].above, nodes[i].arrows = append(nodes[i].above, before), append(nodes[i].arrows, a)
+			}
+		}
+	}
+	return nodes
 }
 
 func inLayers(nodes []*Node) (layers [][]*Node) {
@@ -127,7 +143,7 @@ func (n *Node) detour(span int, layers [][]*Node, taken bool) *Node {
 	last := n
 	for i := range span {
 		if i == len(n.lanes) {
-			lane := &Node{isLane: true, layer: last.layer + 1, above: []*Node{last}}
+			lane := &Node{isLane: true, Width: laneSize, Height: laneSize, layer: last.layer + 1, above: []*Node{last}}
 			n.lanes = append(n.lanes, lane)
 			layers[lane.layer] = append(layers[lane.layer], lane)
 		}
@@ -135,76 +151,4 @@ func (n *Node) detour(span int, layers [][]*Node, taken bool) *Node {
 		last.taken = last.taken || taken
 	}
 	return last
-}
-
-// frame turns positions across and along the layers into X and Y.
-type frame struct{ sideways bool }
-
-func (f frame) turn(a, b int) (int, int) {
-	if f.sideways {
-		return b, a
-	}
-	return a, b
-}
-
-func (f frame) start(layer int) int {
-	_, length := f.turn(nodeWidth, nodeHeight)
-	return margin + layer*(length+layerGap)
-}
-
-func (f frame) place(layers [][]*Node) (width, height int) {
-	breadth, _ := f.turn(nodeWidth, nodeHeight)
-	size := func(n *Node) int {
-		if n.isLane {
-			return laneSize
-		}
-		return breadth
-	}
-	totals := make([]int, len(layers))
-	for i, layer := range layers {
-		for _, n := range layer {
-			totals[i] += size(n) + nodeGap
-		}
-	}
-	most := slices.Max(totals)
-	for i, layer := range layers {
-		for _, n := range layer {
-			for _, before := range n.above {
-				n.weight += float64(before.across) / float64(len(n.above))
-			}
-		}
-		slices.SortStableFunc(layer, func(a, b *Node) int { return cmp.Compare(a.weight, b.weight) })
-		// Centred within what a screen shows, or the first steps of a large graph would be out of sight.
-		at := margin + max(0, min(most, pageWidth*3/4)-totals[i])/2
-		if most <= pageWidth {
-			at = margin + (most-totals[i])/2
-		}
-		for _, n := range layer {
-			n.across = at + size(n)/2
-			n.X, n.Y = f.turn(at, f.start(i))
-			at += size(n) + nodeGap
-		}
-	}
-	return f.turn(most-nodeGap+2*margin, f.start(len(layers))-layerGap+margin)
-}
-
-// curve returns the SVG path from the end of one node to the start of another, or through it if it is a lane.
-func (f frame) curve(from, to *Node) string {
-	var b strings.Builder
-	point := func(command string, across, along int) {
-		x, y := f.turn(across, along)
-		fmt.Fprintf(&b, "%s%d %d", command, x, y)
-	}
-	leave, arrive := f.start(from.layer+1)-layerGap, f.start(to.layer)
-	point("M", from.across, leave)
-	point("C", from.across, leave+layerGap/2)
-	point(" ", to.across, arrive-layerGap*2/3)
-	if to.isLane {
-		point(" ", to.across, arrive)
-		point("L", to.across, f.start(to.layer+1)-layerGap)
-	} else {
-		point(" ", to.across, arrive-6)
-		point("L", to.across, arrive-1)
-	}
-	return b.String()
 }

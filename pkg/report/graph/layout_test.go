@@ -23,7 +23,7 @@ func TestStepsNeverOverlapOrLeaveTheDrawing(t *testing.T) {
 	random := rand.New(rand.NewPCG(3, 4))
 	for range 200 {
 		steps := randomGraph(random, 1+random.IntN(40))
-		d := LayOut(steps, func(string) event.Status { return event.Succeeded })
+		d := LayOut(nil, &event.State{Run: event.Run{Steps: steps}})
 		for i, a := range d.Nodes {
 			if a.X < 0 || a.Y < 0 || a.X+nodeWidth > d.Width || a.Y+nodeHeight > d.Height {
 				t.Fatalf("%v: step %d is outside", steps, i)

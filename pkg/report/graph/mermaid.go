@@ -6,12 +6,13 @@ import (
 	"strings"
 	"unicode"
 
+	"braidrun/pkg/event"
 	"braidrun/pkg/plan"
 )
 
-// Mermaid draws a plan as a flowchart. Implied edges are dotted.
-func Mermaid(p *plan.Plan, status Statuses) string {
-	g := newGraph(p, status)
+// Mermaid draws a plan as a flowchart. Implied edges are dotted. run may be nil.
+func Mermaid(p *plan.Plan, run *event.State) string {
+	g := newGraph(p, run)
 	var b strings.Builder
 	b.WriteString("flowchart TD\n")
 	mermaidBoxes(&b, g.boxes, "  ")
@@ -29,10 +30,13 @@ func Mermaid(p *plan.Plan, status Statuses) string {
 			taken = append(taken, strconv.Itoa(i))
 		}
 	}
-	for _, box := range g.boxes {
+	walk(g.boxes, func(box *box) {
 		if fill, line := colours(box.status); box.status != "" {
 			fmt.Fprintf(&b, "  style %s fill:%s,stroke:%s,color:#1f2328\n", box.id, fill, line)
 		}
+	})
+	if run != nil {
+		fmt.Fprintf(&b, "  legend[%s]\n  style legend fill:none,stroke:none\n", mermaidLabel(legend))
 	}
 	if len(taken) > 0 {
 		fmt.Fprintf(&b, "  linkStyle %s stroke:%s,stroke-width:3px\n", strings.Join(taken, ","), takenColour)
