@@ -1,6 +1,7 @@
 package llm
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strconv"
@@ -19,6 +20,7 @@ import (
 // want to run, each is allowed a shorter reply instead, and the provider is told to stop there.
 type budget struct {
 	caps amount // 0 is no cap
+	flag string // sets the cap on cost
 	turn chan struct{}
 	ends chan struct{} // tells the caller at the head of the queue that a call has ended
 
@@ -29,6 +31,43 @@ type budget struct {
 	waiting  int
 	answered bool // some call has been answered
 	seen     map[purpose]*history
+}
+
+func newBudget(caps, spent amount, flag string) *budget {
+	return &budget{caps: caps, spent: spent, flag: flag, turn: make(chan struct{}, 1), ends: make(chan struct{}, 1), seen: map[purpose]*history{}}
+}
+
+// SharedBudget is one cap on the cost of many runs. A model with no price counts for nothing in it.
+type SharedBudget struct{ *budget }
+
+// NewSharedBudget returns a cap in US dollars. flag names what sets it, for messages.
+func NewSharedBudget(capUSD, spentUSD float64, flag string) *SharedBudget {
+	return &SharedBudget{newBudget(amount{usd: capUSD}, amount{usd: spentUSD}, flag)}
+}
+
+// AtLeast raises what counts as spent.
+func (b *SharedBudget) AtLeast(spentUSD float64) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.spent.usd = max(b.spent.usd, spentUSD)
+}
+
+// reserve waits until a call fits the run's caps and the shared one. allowance is as in a
+// reservation, and settle must be told what the call used.
+func (c *Client) reserve(ctx context.Context, wanted claim) (allowance int64, settle func(event.Usage), err error) {
+	own, err := c.budget.reserve(ctx, wanted)
+	if err != nil || c.options.Shared == nil {
+		return own.allowance, func(used event.Usage) { c.budget.settle(own, used) }, err
+	}
+	wanted.output = cmp.Or(own.allowance, wanted.output)
+	shared, err := c.options.Shared.reserve(ctx, wanted)
+	if err != nil {
+		c.budget.settle(own, event.Usage{})
+	}
+	return cmp.Or(shared.allowance, own.allowance), func(used event.Usage) {
+		c.budget.settle(own, used)
+		c.options.Shared.settle(shared, used)
+	}, err
 }
 
 // purpose groups the calls whose replies are likely to be alike.
@@ -161,7 +200,7 @@ func (b *budget) exhausted() error {
 	var detail string
 	switch {
 	case b.spent.reaches(amount{usd: b.caps.usd}):
-		detail = fmt.Sprintf("$%.4f is spent, which reaches --max-cost %s; resume with a higher one", b.spent.usd, strconv.FormatFloat(b.caps.usd, 'f', -1, 64))
+		detail = fmt.Sprintf("$%.4f is spent, which reaches %s %s; resume with a higher one", b.spent.usd, b.flag, strconv.FormatFloat(b.caps.usd, 'f', -1, 64))
 	case b.spent.reaches(b.caps):
 		detail = fmt.Sprintf("%d tokens are spent, which reaches --max-tokens %d; resume with a higher one", b.spent.tokens, b.caps.tokens)
 	default:

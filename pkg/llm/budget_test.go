@@ -11,7 +11,7 @@ import (
 	"braidrun/pkg/llm/provider"
 )
 
-func cappedAt(t *testing.T, o Options) *budget { return &newRig(t, o).budget }
+func cappedAt(t *testing.T, o Options) *budget { return newRig(t, o).budget }
 
 // fill starts calls until width are in flight or the budget holds one back.
 func fill(b *budget, flying []reservation, width int, next func() claim) []reservation {
@@ -80,4 +80,14 @@ func TestAReplyThatOutgrowsItsShareIsAskedForAgain(t *testing.T) {
 	r.sent(0, "max_completion_tokens", "64000")
 	r.sent(1, "max_completion_tokens", "")
 	equal(t, r.spent().Output, 64_005)
+}
+
+func TestASharedCapCoversSeveralRuns(t *testing.T) {
+	o := Options{Shared: NewSharedBudget(0.02, 0, "--public-budget"), MaxCost: 5, Prices: []string{"gpt-4o-mini=1000,1000"}}
+	newRig(t, o).answer(chatModel, prompt("hi"))
+	r := newRig(t, o)
+	r.answer(chatModel, prompt("hi"))
+	_, err := r.ask(chatModel, prompt("hi"))
+	failsWith(t, err, "$0.0300 is spent, which reaches --public-budget 0.02")
+	equal(t, r.budget.flying, 0)
 }

@@ -254,11 +254,11 @@ func (c *Client) attempt(ctx, waiting context.Context, k call, place *ticket) (g
 	transport, pace := c.pool.lane(m.baseURL)
 	k.claim.model = m.String()
 	k.claim.price, _ = c.price(m)
-	held, err := c.budget.reserve(waiting, k.claim)
+	allowance, settle, err := c.reserve(waiting, k.claim)
 	if err != nil {
 		return got, err
 	}
-	defer func() { c.budget.settle(held, got.Usage) }()
+	defer func() { settle(got.Usage) }()
 	if pause := pace.pause(); pause > 0 {
 		k.listener.Emit(event.Event{Type: event.Waiting, Code: event.RateLimited, Text: "the rate limit of " + m.Provider.ID, DurationMS: pause.Milliseconds()})
 	}
@@ -272,7 +272,7 @@ func (c *Client) attempt(ctx, waiting context.Context, k call, place *ticket) (g
 	watched, x, done := watch(ctx, transport, m, c.idle)
 	defer done()
 	began := time.Now()
-	err = k.do(watched, x, held.allowance, &got)
+	err = k.do(watched, x, allowance, &got)
 	got.Usage = c.usage(m, &got, k.claim.input)
 	if err == nil || got.Usage != (event.Usage{}) {
 		used := got.Usage

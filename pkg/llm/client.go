@@ -27,7 +27,8 @@ type Options struct {
 	Prices    []string // each --price
 	MaxCost   float64  // in US dollars; 0 is no cap
 	MaxTokens int64
-	Spent     event.Usage // by earlier attempts at the run
+	Spent     event.Usage   // by earlier attempts at the run
+	Shared    *SharedBudget // a further cap, or nil
 }
 
 // Client calls models for one run or batch. It is safe for concurrent use.
@@ -37,7 +38,7 @@ type Client struct {
 	forced  *Named
 	prices  []namedPrice
 	idle    time.Duration
-	budget  budget
+	budget  *budget
 	noticed sync.Map // the notices that have been shown
 	schemas sync.Map // of a schemaForm to the tool's schema as it is sent
 
@@ -61,8 +62,7 @@ type account struct {
 // New checks the options. It opens nothing.
 func New(pool *Pool, o Options) (*Client, error) {
 	c := &Client{pool: pool, options: o, idle: defaultIdle, accounts: map[[2]string]*account{}, conceded: map[[2]string]concessions{},
-		budget: budget{caps: amount{o.MaxCost, o.MaxTokens}, spent: amountOf(o.Spent),
-			turn: make(chan struct{}, 1), ends: make(chan struct{}, 1), seen: map[purpose]*history{}}}
+		budget: newBudget(amount{o.MaxCost, o.MaxTokens}, amountOf(o.Spent), "--max-cost")}
 	if !(o.MaxCost >= 0) || math.IsInf(o.MaxCost, 0) || o.MaxTokens < 0 {
 		return nil, errors.New("--max-cost and --max-tokens must be above zero")
 	}
@@ -114,12 +114,12 @@ func (c *Client) Halted() error {
 // returns what it used, also when it fails.
 func (c *Client) Outside(ctx context.Context, name string, run func() (event.Usage, error)) error {
 	// Its price is not known beforehand, so it reserves as much as a dear model would.
-	held, err := c.budget.reserve(ctx, claim{purpose: purpose{model: name}, price: provider.Flat(5, 25), output: firstAllowance})
+	_, settle, err := c.reserve(ctx, claim{purpose: purpose{model: name}, price: provider.Flat(5, 25), output: firstAllowance})
 	if err != nil {
 		return err
 	}
 	used, err := run()
-	c.budget.settle(held, used)
+	settle(used)
 	return err
 }
 
