@@ -17,9 +17,19 @@ import (
 
 // layout is what excelize's row iterator does not tell. Its other calls would load the whole sheet.
 type layout struct {
-	merges  []merge        // those that are yet to start, by their top row
-	open    []merge        // those that the current row is in
-	unsaved map[int]string // by row: a cell whose formula has no value
+	merges  []merge           // those that are yet to start, by their top row
+	open    []merge           // those that the current row is in
+	unsaved map[int][]formula // by row: those that have no value
+}
+
+// formula is a cell's formula. Its column is counted from 1.
+type formula struct {
+	column int
+	text   string
+}
+
+func widen(cells []string, columns int) []string {
+	return append(cells, make([]string, max(columns-len(cells), 0))...)
 }
 
 // merge is the first column of a merged range. All are counted from 1.
@@ -38,9 +48,7 @@ func (l *layout) fill(row int, cells []string) []string {
 	}
 	l.open = slices.DeleteFunc(l.open, func(m merge) bool { return m.bottom < row })
 	for _, m := range l.open {
-		for len(cells) < m.column {
-			cells = append(cells, "")
-		}
+		cells = widen(cells, m.column)
 		cells[m.column-1] = m.text
 	}
 	return cells
@@ -53,11 +61,11 @@ func (b *Book) layout(name string) (*layout, error) {
 		return nil, err
 	}
 	defer part.Close()
-	l, decoder := &layout{unsaved: map[int]string{}}, xml.NewDecoder(bufio.NewReaderSize(part, 64<<10))
+	l, decoder := &layout{unsaved: map[int][]formula{}}, xml.NewDecoder(bufio.NewReaderSize(part, 64<<10))
 	decoder.CharsetReader = b.file.CharsetReader
 	var row int
-	var cell xml.StartElement
-	var inside string
+	var cell formula
+	var cellType, inside string
 	var awaited bool // the cell has a formula, and no value so far
 	for {
 		token, err := decoder.Token()
@@ -73,22 +81,29 @@ func (b *Book) layout(name string) (*layout, error) {
 			switch inside {
 			case "row":
 				number, _ := strconv.Atoi(attribute(t, "r"))
-				row = cmp.Or(number, row+1)
+				row, cell.column = cmp.Or(number, row+1), 0
 			case "c":
-				cell = t
+				column, _, _ := excelize.CellNameToCoordinates(attribute(t, "r"))
+				if column < 1 { // a cell need not give its name
+					column = cell.column + 1
+				}
+				cell, cellType = formula{column: column}, attribute(t, "t")
 			case "f":
 				awaited = true
 			case "v":
-				awaited = awaited && attribute(cell, "t") != "str" // a formula may give an empty text
+				awaited = awaited && cellType != "str" // a formula may give an empty text
 			case "mergeCell":
 				l.addMerge(attribute(t, "ref"))
 			}
 		case xml.CharData:
 			awaited = awaited && inside != "v" && inside != "t"
+			if inside == "f" {
+				cell.text += string(t)
+			}
 		case xml.EndElement:
 			inside = ""
 			if t.Name.Local == "c" && awaited {
-				l.unsaved[row], awaited = cmp.Or(l.unsaved[row], attribute(cell, "r"), "in this row"), false
+				l.unsaved[row], awaited = append(l.unsaved[row], cell), false
 			}
 		}
 	}

@@ -81,8 +81,10 @@ func (b *Book) Sheets() (sheets []Sheet) {
 type Row struct {
 	Number int      // from 1, as the spreadsheet shows it
 	Cells  []string // from column A to the last one that holds something
-	// Err says that a cell is a formula whose value was never saved. That cell is empty in Cells.
-	Err error
+	// Unsaved lists the cells, from 0, whose formula was saved with no value, as some programs do. Each holds
+	// its formula, and Err says so.
+	Unsaved []int
+	Err     error
 }
 
 // Rows yields a sheet's rows that are not empty, hidden ones included. A merged cell is repeated down its first
@@ -111,16 +113,23 @@ func (b *Book) eachRow(name string, visit func(Row) bool) error {
 			return err
 		}
 		row := Row{Number: number}
-		if cell := layout.unsaved[number]; cell != "" {
-			row.Err = fmt.Errorf("the cell %s is a formula with no saved value: open the file in a spreadsheet, and save it", cell)
+		for _, f := range layout.unsaved[number] {
+			cells = widen(cells, f.column)
+			cells[f.column-1], row.Unsaved = "="+f.text, append(row.Unsaved, f.column-1)
+			row.Err = NoValue(f.column-1, number)
 		}
 		empty := !slices.ContainsFunc(cells, func(cell string) bool { return cell != "" })
 		row.Cells = layout.fill(number, cells)
-		if (!empty || row.Err != nil) && !visit(row) {
+		if !empty && !visit(row) {
 			return nil
 		}
 	}
 	return rows.Error()
+}
+
+// NoValue is the fault of a cell that is among a row's Unsaved.
+func NoValue(column, row int) error {
+	return fmt.Errorf("the cell %s%d is a formula with no saved value: open the file in a spreadsheet, and save it", ColumnName(column), row)
 }
 
 // ColumnName returns the letters of a column, counted from 0.

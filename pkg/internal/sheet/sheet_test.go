@@ -23,16 +23,7 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-func tableOf(rows [][]string) Table {
-	return Table{Header: rows[0], Rows: func(visit func([]string) error) error {
-		for _, row := range rows[1:] {
-			if err := visit(row); err != nil {
-				return err
-			}
-		}
-		return nil
-	}}
-}
+func tableOf(rows [][]string) Table { return Of(rows[0], rows[1:]) }
 
 // shown returns the first sheet's rows as "number:cell|cell", with any fault after a "!".
 func shown(data []byte) (rows []string) {
@@ -82,7 +73,7 @@ func TestReadsCellsAsShown(t *testing.T) {
 		{"merged", `<row><c><v>1</v></c><c><v>7</v></c></row><row><c><v>2</v></c></row><row/><row><c><v>3</v></c></row></sheetData>` +
 			`<mergeCells><mergeCell ref="B1:C3"/></mergeCells></worksheet>`, "1:1|7 2:2|7 4:3"},
 		{"formulas", `<row><c><f>1+1</f><v>2</v></c><c t="str"><f>""</f><v/></c></row><row><c r="A2"><f>1+1</f><v/></c></row>` + end,
-			"1:2| 2:!the cell A2 is a formula with no saved value"},
+			"1:2| 2:=1+1!the cell A2 is a formula with no saved value"},
 		{"cut short", `<row><c><v>1</v></c></row><row><c>`, "!it is damaged"},
 		{"too large", strings.Repeat("<row/>", 1<<18) + end, "!it unpacks to more than the limit of 1 MiB"},
 	} {
@@ -119,8 +110,8 @@ func TestWorkbookKeepsValues(t *testing.T) {
 
 func TestNoTextBecomesAFormula(t *testing.T) {
 	var out strings.Builder
-	must(Encode(&out, "a.csv", tableOf([][]string{{"a"}, {"=1+1"}, {"-3.5"}, {"+1+1"}, {"@a"}, {"\t=a"}, {"-inf"}, {"-"}, {"007"}})))
-	if want := "\ufeffa\n'=1+1\n-3.5\n'+1+1\n'@a\n'\t=a\n'-inf\n-\n007\n"; out.String() != want {
+	must(Encode(&out, "a.csv", tableOf([][]string{{"a"}, {"=1+1"}, {"-3.5"}, {"+1+1"}, {"@a"}, {"\t=a"}, {"-inf"}, {"-"}, {"007"}, {"-5 €"}, {"=5"}})))
+	if want := "\ufeffa\n'=1+1\n-3.5\n'+1+1\n'@a\n'\t=a\n'-inf\n-\n007\n-5 €\n'=5\n"; out.String() != want {
 		t.Errorf("got %q, want %q", out.String(), want)
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode"
 
 	"braidrun/pkg/internal/textfile"
 )
@@ -17,6 +18,18 @@ type Table struct {
 	Header []string
 	// Rows hands over each row, no longer than the header, and stops at visit's first error. It may be called twice.
 	Rows func(visit func(cells []string) error) error
+}
+
+// Of returns a table of rows that are in memory.
+func Of(header []string, rows [][]string) Table {
+	return Table{Header: header, Rows: func(visit func([]string) error) error {
+		for _, row := range rows {
+			if err := visit(row); err != nil {
+				return err
+			}
+		}
+		return nil
+	}}
 }
 
 func extension(path string) string { return strings.ToLower(filepath.Ext(path)) }
@@ -97,12 +110,13 @@ func encodeText(w io.Writer, separator rune, table Table) (notes []string, err e
 	return notes, out.Error()
 }
 
-// startsFormula reports whether a spreadsheet would calculate a text that it reads from CSV. A signed number is safe.
+// startsFormula reports whether a spreadsheet would calculate a text that it reads from CSV. A signed amount is safe.
 func startsFormula(cell string) bool {
 	cell = strings.TrimSpace(cell)
 	if len(cell) < 2 || !strings.Contains("=+-@", cell[:1]) {
 		return false
 	}
-	_, err := strconv.ParseFloat(strings.NewReplacer(",", "", ".", "").Replace(strings.TrimSuffix(cell, "%")), 64)
-	return err != nil || cell[1] > '9'
+	amount := strings.TrimFunc(cell[1:], func(r rune) bool { return r == '%' || unicode.IsSpace(r) || unicode.Is(unicode.Sc, r) })
+	_, err := strconv.ParseFloat(strings.NewReplacer(",", "", ".", "").Replace(amount), 64)
+	return err != nil || cell[0] == '=' || cell[0] == '@' || amount[0] > '9'
 }

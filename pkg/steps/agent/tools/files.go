@@ -27,6 +27,7 @@ func (w *workspace) fileTools() []Tool {
 		New("list_directory", "List a directory, with the size of each file.", w.list),
 		New("search_files", "Find files by name, or the lines in them that match a pattern.", w.search),
 		New("write_file", "Create or replace a file, and the folders above it. "+where, w.write),
+		New("write_spreadsheet", "Create or replace a spreadsheet of one table. Cells are values, never formulas. "+where, w.writeSpreadsheet),
 		New("edit_file", "Replace a passage of a text file. "+where, w.edit),
 		New("move_file", "Move or rename a file. It never replaces another. "+where, w.move),
 		New("delete_file", "Delete a file or an empty directory. "+where, w.remove),

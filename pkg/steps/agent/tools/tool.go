@@ -65,8 +65,8 @@ func schemaOf[A any]() argumentSchema {
 	schema := must(jsonschema.For[A](nil))
 	for _, property := range schema.Properties {
 		// A slice may be null to Go, but some providers refuse a list of types.
-		if len(property.Types) == 2 {
-			property.Type, property.Types = property.Types[1], nil
+		for list := property; list != nil && len(list.Types) == 2; list = list.Items {
+			list.Type, list.Types = list.Types[1], nil
 		}
 	}
 	if schema.Properties == nil {
