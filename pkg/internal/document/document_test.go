@@ -140,6 +140,7 @@ func TestFiles(t *testing.T) {
 		{"mixed.pdf", pdf(at(50, 700, "one"), scan, scan+at(50, 20, "Scanned")), `one\n\n\[Page 2: an image.*\n\n\[Page 3: an image.*\n\nScanned$`},
 		{"hyphens.pdf", pdf(at(50, 700, "an explo-") + at(50, 688, "ration of INV-") + at(50, 676, "2024")), `an exploration of INV-2024$`},
 		{"columns.pdf", pdf(at(50, 700, "Item") + at(50, 686, "Bolt") + at(50, 672, "Nut") + at(200, 700, "Price") + at(200, 686, "0.10") + at(200, 672, "0.05")), `Bolt.*0.10.*\n.*Nut.*0.05`},
+		{"ragged.pdf", pdf(at(50, 700, "id") + at(200, 700, "name") + at(100, 686, "1") + at(200, 686, "Ann")), `\nid name\n1 Ann$`},
 		{"cut.docx", load(t, "testdata/terms.docx")[:3000], `^error: it is damaged`},
 		{"broken.docx", docx("<p>", ""), `^error: it is damaged: word/document2.xml`},
 		{"blank.docx", docx("<p/>", ""), `^error: it has no text$`},

@@ -123,7 +123,7 @@ func layOut(lines []line, body float64) string {
 	for lines = reunited(lines); len(lines) > 0; {
 		rows, used := tableAt(lines)
 		if used > 0 {
-			text.add(table(rows))
+			text.add(rows)
 			lines = lines[used:]
 			continue
 		}
@@ -178,7 +178,7 @@ func reunited(lines []line) (kept []line) {
 }
 
 // tableAt returns the table that starts at the first line, if there is one, and how many lines it takes.
-func tableAt(lines []line) (rows [][]string, used int) {
+func tableAt(lines []line) (text string, used int) {
 	var found [][]word
 	var columns []word
 	for used < len(lines) {
@@ -190,17 +190,23 @@ func tableAt(lines []line) (rows [][]string, used int) {
 		found, columns, used = append(found, row), wider, used+length
 	}
 	if len(found) < 2 {
-		return nil, 0
+		return "", 0
 	}
+	var rows [][]string
+	var plain []string
 	for _, row := range found {
 		cells := make([]string, len(columns))
 		for _, cell := range row {
 			i := max(slices.IndexFunc(columns, func(column word) bool { return cell.left <= column.right }), 0)
 			cells[i] = strings.TrimSpace(cells[i] + " " + cell.text)
 		}
-		rows = append(rows, cells)
+		rows, plain = append(rows, cells), append(plain, line{cells: row}.text())
 	}
-	return rows, used
+	// If no row fills the columns, they may be wrong, and a value must not stand under another's heading.
+	if !slices.ContainsFunc(rows, func(cells []string) bool { return !slices.Contains(cells, "") }) {
+		return strings.Join(plain, "\n"), used
+	}
+	return table(rows), used
 }
 
 // rowAt returns the cells of the row that starts at the first line, and how many lines it takes.
