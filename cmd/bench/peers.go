@@ -6,26 +6,39 @@ import (
 	"errors"
 	"fmt"
 	"os/exec"
+	"strings"
 )
 
 // graph is a workload that all three tools can express. Each step starts one interpreter.
 type graph struct {
-	name            string
-	steps           int
-	chained, python bool
-	checkOnly       bool
-	repeats         int // times the usual number of runs, for those that are over in a moment
+	name      string
+	steps     int
+	chained   bool
+	script    script
+	checkOnly bool
+	repeats   int // times the usual number of runs, for those that are over in a moment
 }
 
+// script is what each step runs. In code, %d is the step's number.
+type script struct{ language, program, code string }
+
 func peers(b *bench) error {
+	bash := script{"bash", "bash -c", "echo %d"}
 	header("Workload", "braidrun", "make", "Task", "braidrun / make", "Task / braidrun")
 	for _, g := range []graph{
-		{name: "one step", steps: 1, repeats: 20},
-		{name: "200 in a chain", steps: 200, chained: true, repeats: 3},
-		{name: "500 independent", steps: 500, repeats: 3},
-		{name: "load and check 5,000 steps", steps: 5000, chained: true, checkOnly: true, repeats: 3},
-		{name: "100 Python steps in a chain", steps: 100, chained: true, python: true, repeats: 1},
+		{name: "one step", steps: 1, script: bash, repeats: 20},
+		{name: "200 in a chain", steps: 200, script: bash, chained: true, repeats: 3},
+		{name: "500 independent", steps: 500, script: bash, repeats: 3},
+		{name: "load and check 5,000 steps", steps: 5000, script: bash, chained: true, checkOnly: true, repeats: 3},
+		{name: "100 Python steps in a chain", steps: 100, chained: true, script: script{"python", "python3 -c", "print(%d)"}, repeats: 1},
+		{name: "30 Python steps that import four modules", steps: 30, chained: true, repeats: 1,
+			script: script{"python", "python3 -c", "import json, csv, re, urllib.request; print(%d)"}},
+		{name: "30 Ruby steps", steps: 30, chained: true, script: script{"ruby", "ruby -e", "puts %d"}, repeats: 1},
+		{name: "30 JavaScript steps", steps: 30, chained: true, script: script{"javascript", "node -e", "console.log(%d)"}, repeats: 1},
 	} {
+		if !installed(strings.Fields(g.script.program)[0]) {
+			continue
+		}
 		if err := g.measure(b); err != nil {
 			return err
 		}
@@ -46,7 +59,7 @@ func (g graph) measure(b *bench) error {
 		if args == nil {
 			continue
 		}
-		if _, err := exec.LookPath(args[0]); err == nil {
+		if installed(args[0]) {
 			at[i], commands = len(commands), append(commands, args)
 		}
 	}
@@ -65,14 +78,14 @@ func (g graph) measure(b *bench) error {
 	return nil
 }
 
-func (g graph) script(i int) (language, code, command string) {
-	if g.python {
-		code = fmt.Sprintf("print(%d)", i)
-		return "python", code, "python3 -c '" + code + "'"
-	}
-	code = fmt.Sprint("echo ", i)
-	return "bash", code, "bash -c '" + code + "'"
+func installed(program string) bool {
+	_, err := exec.LookPath(program)
+	return err == nil
 }
+
+func (s script) text(i int) string { return fmt.Sprintf(s.code, i) }
+
+func (s script) command(i int) string { return s.program + " '" + s.text(i) + "'" }
 
 // after spells step i's dependency in a format, if it has one.
 func (g graph) after(i int, format string) string {
@@ -92,21 +105,18 @@ func (g graph) goals(format string) string {
 
 func (g graph) workflow() string {
 	return "workflow:\n" + lines(g.steps, func(i int) string {
-		language, code, _ := g.script(i)
-		return fmt.Sprintf("  - step: s%d\n%s    code:\n      language: %s\n      script: %s\n", i, g.after(i, "    depends_on: [s%d]\n"), language, code)
+		return fmt.Sprintf("  - step: s%d\n%s    code:\n      language: %s\n      script: %s\n", i, g.after(i, "    depends_on: [s%d]\n"), g.script.language, g.script.text(i))
 	})
 }
 
 func (g graph) makefile() string {
 	return "MAKEFLAGS += -r\nall:" + g.goals(" s%d") + "\n" + lines(g.steps, func(i int) string {
-		_, _, command := g.script(i)
-		return fmt.Sprintf("s%d:%s\n\t@%s\n", i, g.after(i, " s%d"), command)
+		return fmt.Sprintf("s%d:%s\n\t@%s\n", i, g.after(i, " s%d"), g.script.command(i))
 	})
 }
 
 func (g graph) taskfile() string {
 	return "version: '3'\nsilent: true\ntasks:\n  all:\n    deps:\n" + g.goals("      - s%d\n") + lines(g.steps, func(i int) string {
-		_, _, command := g.script(i)
-		return fmt.Sprintf("  s%d:\n%s    cmds:\n      - %s\n", i, g.after(i, "    deps: [s%d]\n"), command)
+		return fmt.Sprintf("  s%d:\n%s    cmds:\n      - %s\n", i, g.after(i, "    deps: [s%d]\n"), g.script.command(i))
 	})
 }

@@ -29,6 +29,48 @@ func list(head, body string) func(n int) string {
 	}
 }
 
+// scriptForEach returns workflows that run a script for each item of a list of 2 KB items.
+func scriptForEach(language, code string) func(n int) string {
+	return func(n int) string {
+		return fmt.Sprintf(`workflow:
+  - step: list
+    function: 'return Array.from({length: %d}, (_, id) => ({id, text: "x".repeat(2000)}))'
+    extract: [{variable: items, pattern: '(?s).+'}]
+  - {step: each, loop: {over: '{{var:items}}', steps: [{step: one, code: {language: %s, script: '%s'}}]}}
+`, n, language, code)
+	}
+}
+
+// scripts runs each language at two sizes, where it is installed.
+func scripts(b *bench) error {
+	header("A script for each 2 KB item", "n", "At n", "At 10 n", "Time at 10 n / at n")
+	for _, w := range []struct {
+		script
+		n int
+	}{
+		{script{"bash", "bash", "echo {{var:current_item.id}}"}, 200},
+		{script{"python", "python3", "print({{var:current_item.id}})"}, 100},
+		{script{"ruby", "ruby", `puts "{{var:current_item.id}}"`}, 100},
+		{script{"lua", "lua", "print({{var:current_item.id}})"}, 200},
+		{script{"javascript", "node", "console.log({{var:current_item.id}})"}, 20},
+		{script{"typescript", "tsx", "console.log({{var:current_item.id}} as number)"}, 5},
+	} {
+		if !installed(w.program) {
+			continue
+		}
+		workflow := scriptForEach(w.language, w.code)
+		if err := errors.Join(b.write("small.yaml", workflow(w.n)), b.write("large.yaml", workflow(10*w.n))); err != nil {
+			return err
+		}
+		got, err := b.compare(b.runs, []string{b.braidrun, "run", "small.yaml"}, []string{b.braidrun, "run", "large.yaml"})
+		if err != nil {
+			return err
+		}
+		row("`"+w.language+"`", strconv.Itoa(w.n), got[0].String(), got[1].String(), ratio(got[1], got[0]))
+	}
+	return nil
+}
+
 // scale runs each kind at two sizes, with the record on and models mocked.
 func scale(b *bench) error {
 	const iterate = "iterate_over: {source: '{{steps.list.output}}', delimiter: json_array, parallel: true}, "

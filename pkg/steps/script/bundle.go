@@ -10,6 +10,7 @@ const bundleName = "BRAIDRUN_BUNDLE"
 //
 //	text, json  the value of the next reference
 //	env         a value that must read as if it were in the environment
+//	later       the same, as the path of a file that is read when the value is first asked for
 //	home        the script's file, and the folder where its relative imports start
 type bundle []record
 

@@ -31,6 +31,7 @@ type Host struct {
 	interpreters sync.Map     // of paths, by language and directory
 	boots        sync.Map     // of paths, by name
 	forkers      forkers
+	shared       sharedFiles
 }
 
 // NewHost returns a host whose scripts inherit environ, and run in dir (absolute) unless told otherwise.
@@ -71,9 +72,8 @@ func (h *Host) Run(ctx context.Context, s *Script, job Job) (string, error) {
 	l.cmd.Dir, l.cmd.Env, l.cmd.Stderr, l.cmd.Watch = job.Dir, l.env.entries, &l.log, job.Watch
 	if job.Stdin != "" {
 		l.cmd.Stdin = strings.NewReader(job.Stdin)
-	} else if s.language.name == workflow.Python {
-		l.cmd.Fork = h.forkers.request(ctx, l)
 	}
+	l.cmd.Fork = h.forkers.request(ctx, l)
 	output, err := h.procs.Run(ctx, l.cmd)
 	return output, cmp.Or(err, l.log.flush())
 }
@@ -159,7 +159,7 @@ func (h *Host) write(stem, extension string, pieces ...string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	path := filepath.Join(dir, stem+"-"+strconv.FormatInt(h.serial.Add(1), 10)+extension)
+	path := filepath.Join(dir, stem+"-"+h.nextSerial()+extension)
 	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 	if err == nil {
 		for i := 0; i < len(pieces) && err == nil; i++ {
@@ -172,6 +172,8 @@ func (h *Host) write(stem, extension string, pieces ...string) (string, error) {
 	}
 	return path, nil
 }
+
+func (h *Host) nextSerial() string { return strconv.FormatInt(h.serial.Add(1), 10) }
 
 // once keeps the first path that get returns for a key. A failure is not kept, so a retry can succeed.
 func once(paths *sync.Map, key string, get func() (string, error)) (string, error) {

@@ -3,11 +3,11 @@ package script
 import (
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"runtime"
 	"strings"
 
+	"braidrun/pkg/internal/proc"
 	"braidrun/pkg/workflow"
 )
 
@@ -24,10 +24,7 @@ func languageNamed(name workflow.Language) language {
 	case workflow.Bash:
 		return language{name, ".sh", []string{"bash"}, prepareShell}
 	case workflow.Python:
-		if runtime.GOOS == "windows" { // where python3 only opens the Store
-			return language{name, ".py", []string{"python", "py"}, preparePython}
-		}
-		return language{name, ".py", []string{"python3", "python"}, preparePython}
+		return language{name, ".py", []string{"python3"}, preparePython}
 	case workflow.JavaScript:
 		return language{name, ".js", []string{"node", "nodejs"}, prepareNode}
 	case workflow.TypeScript:
@@ -44,30 +41,28 @@ func (l language) isShell() bool { return l.extension == ".sh" }
 
 // find returns the interpreter in a search path, whose relative folders start at dir.
 func (l language) find(searchPath, dir string) (string, error) {
-	folders := filepath.SplitList(searchPath)
+	search, path := proc.NewSearch(searchPath, dir), ""
 	hint := "install it, or add its folder to PATH"
 	switch {
 	case l.isShell():
-		folders = append(folders, "/bin")
+		path = search.Shell(l.programs[0])
+		if runtime.GOOS == "windows" {
+			hint = "install Git for Windows, which has one"
+		}
+	case l.name == workflow.Python:
+		path = search.Python()
 	case l.name == workflow.TypeScript:
 		// Not npx, which would fetch what is missing.
 		hint = "install it with npm install --global tsx"
 		for folder, last := dir, ""; folder != last; folder, last = filepath.Dir(folder), folder {
-			folders = append(folders, filepath.Join(folder, "node_modules", ".bin"))
+			search = search.Then(filepath.Join(folder, "node_modules", ".bin"))
 		}
+		fallthrough
+	default:
+		path = search.First(l.programs...)
 	}
-	for _, program := range l.programs {
-		for _, folder := range folders {
-			if folder == "" {
-				continue
-			}
-			if !filepath.IsAbs(folder) {
-				folder = filepath.Join(dir, folder)
-			}
-			if path, err := exec.LookPath(filepath.Join(folder, program)); err == nil {
-				return path, nil
-			}
-		}
+	if path != "" {
+		return path, nil
 	}
 	return "", fmt.Errorf("%s steps need %s, which was not found; %s", l.name, l.programs[0], hint)
 }
@@ -87,10 +82,6 @@ func prepareNode(l *launch) error {
 		l.data.add("imports", "", "")
 	}
 	return l.joined(extension, "node.cjs", func(boot string) []string { return []string{"--require", boot} })
-}
-
-func prepareRuby(l *launch) error {
-	return l.joined(".rb", "ruby.rb", func(boot string) []string { return []string{"-r", boot} })
 }
 
 func prepareLua(l *launch) error {

@@ -2,20 +2,16 @@ package script
 
 import (
 	"context"
-	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
-	"time"
 
 	"braidrun/pkg/internal/proc"
 )
 
-// preparePython adds these records: the preamble's file (preamble), the name that the script has
-// for itself (file), and for a fork the directory (dir) and the environment (set) to move to.
+// preparePython adds these records: the preamble's file (preamble), and the name that the script
+// has for itself (file).
 func preparePython(l *launch) error {
 	s := l.script
 	boot, err := l.host.boot("python.py")
@@ -39,120 +35,96 @@ func preparePython(l *launch) error {
 	} else if s.main.path != "" {
 		l.data.add("file", s.main.path, "")
 	}
-	l.data.add("dir", l.job.Dir, "")
-	for _, i := range slices.Sorted(maps.Values(l.env.own)) {
-		name, value, _ := strings.Cut(l.env.entries[i], "=")
-		l.data.add("set", name, value)
+	l.addMove()
+	if name, value, needed := proc.NewSearch("", "").PythonMode(); needed && l.env.get(name) == "" {
+		l.env.set(name, value)
 	}
 	l.cmd.Args = []string{boot}
 	return l.writeBundle()
 }
 
-// forkers keeps a warm Python for each interpreter. Forking one costs a quarter of starting one.
-type forkers struct {
-	mu     sync.Mutex
-	byPath map[string]*warm
-}
-
-type warm struct {
-	forker *proc.Forker
-	starts int // how many more may be started
-}
-
-// maxStarts ends the attempts for a Python that cannot serve, or whose packages keep changing.
-const maxStarts = 8
-
-// noForkName, if set in the environment, has every Python step start the plain way.
-const noForkName = "BRAIDRUN_NO_FORK"
-
-// request returns nil for a script that must start the plain way.
-func (f *forkers) request(ctx context.Context, l *launch) *proc.Fork {
-	if l.script.Mentions("getppid", "/proc/", "psutil") || slices.ContainsFunc(l.job.Env, shapesStart) {
-		return nil
+// python returns a warm Python that has made the script's first imports, which cost more than all
+// the rest of a short step. Until a second script begins the same way, one with fewer will do.
+func (f *forkers) python(ctx context.Context, l *launch) *proc.Forker {
+	h, python := l.host, l.cmd.Path
+	common := warmKind{program: python}
+	if l.script.Mentions("json") || slices.ContainsFunc(l.data, func(r record) bool { return r.kind == "json" }) {
+		common.imports = "json"
 	}
-	forker := f.forker(ctx, l.host, l.cmd.Path)
-	if forker == nil {
-		return nil
+	exact := warmKind{python, strings.Join(leadingImports(l.script.text, common.imports), " ")}
+	forkable := func() bool {
+		return h.forkable([]string{"PYTHONINSPECT", "PYTHONVERBOSE", "PYTHONTRACEMALLOC", "PYTHONPROFILEIMPORTTIME", "COVERAGE_PROCESS_START"},
+			[]string{"PYTHONPATH", "PYTHONHOME", "PYTHONUSERBASE"}) && (isShim(python) || isBinary(python))
 	}
-	// Importing json costs more than all the rest of a short step, so the warm process keeps it ready.
-	imports := "-"
-	if l.script.Mentions("json", "import re", ", re") || slices.ContainsFunc(l.data, func(r record) bool { return r.kind == "json" }) {
-		imports = "j"
-	}
-	return &proc.Fork{Forker: forker, Message: imports + l.env.get(bundleName)}
-}
 
-// shapesStart reports whether a variable may be read before a script's first line: by a version
-// manager, the loader, the C library, Python or a package's start-up hook.
-func shapesStart(v Value) bool {
-	return slices.Contains([]string{"PATH", "HOME", "TZ", "TZDIR", "LOCPATH", noForkName}, v.Name) || hasPrefix(v.Name,
-		"PYTHON", "_", "LANG", "LC_", "LD_", "GLIBC_", "GCONV_", "MALLOC", "MIMALLOC", "PYENV", "ASDF_", "MISE_", "CONDA", "VIRTUAL_ENV",
-		"SETUPTOOLS_", "COV", "OTEL_", "DD_", "BASH_")
-}
-
-func (f *forkers) forker(ctx context.Context, h *Host, python string) *proc.Forker {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	w := f.byPath[python]
-	switch {
-	case w == nil:
-		// The first step starts plainly: it may be the only one.
-		if f.byPath == nil {
-			f.byPath = map[string]*warm{}
-		}
-		f.byPath[python] = (&warm{})
-		if h.forkable(python) {
-			f.byPath[python].starts = maxStarts
-		}
+	pythonSeen := f.seen(warmKind{program: python}, forkable)
+	exactSeen := f.seen(exact, forkable)
+	f.seen(common, forkable)
+	if !pythonSeen {
 		return nil
-	case w.forker != nil && !w.forker.Retired():
-	case w.starts == 0:
-		return nil
-	default:
-		w.starts--
-		w.forker, _ = h.startForker(ctx, python) // without one, steps start the plain way
 	}
-	return w.forker
-}
-
-// forkable reports whether the interpreter starts the same way for every step.
-func (h *Host) forkable(python string) bool {
-	for _, name := range []string{noForkName, "PYTHONINSPECT", "PYTHONVERBOSE", "PYTHONTRACEMALLOC", "PYTHONPROFILEIMPORTTIME", "COVERAGE_PROCESS_START"} {
-		if h.base.get(name) != "" {
-			return false
-		}
+	kind := common
+	if exactSeen && (f.byKind[exact].forker != nil || f.running() < maxWarm) {
+		kind = exact
 	}
-	for _, name := range []string{"PYTHONPATH", "PYTHONHOME", "PYTHONUSERBASE"} {
-		if slices.ContainsFunc(filepath.SplitList(h.base.get(name)), func(dir string) bool { return !filepath.IsAbs(dir) }) {
-			return false
-		}
-	}
-	if isShim(python) {
-		return true
-	}
-	// Any other wrapper may do anything at each start.
-	file, err := os.Open(python)
-	if err != nil {
-		return false
-	}
-	defer func() { _ = file.Close() }()
-	var start [4]byte
-	_, _ = file.Read(start[:])
-	return string(start[:]) == "\x7fELF"
+	return f.byKind[kind].get(func() (*proc.Forker, error) {
+		args := append([]string{strconv.FormatBool(isShim(python))}, strings.Fields(kind.imports)...)
+		return h.startForker(ctx, python, "python.py", "forker.py", args...)
+	})
 }
 
 // isShim reports whether a version manager picks the real interpreter, by the directory.
 func isShim(python string) bool { return filepath.Base(filepath.Dir(python)) == "shims" }
 
-func (h *Host) startForker(ctx context.Context, python string) (*proc.Forker, error) {
-	boot, err := h.boot("python.py")
-	if err != nil {
-		return nil, err
+// warmModules are standard modules whose import takes in nothing that differs between steps: no
+// variable but those of shapesStart, no directory, time or process id. random seeds itself again in a fork.
+const warmModules = `__future__ argparse base64 collections copy csv dataclasses datetime decimal email enum functools glob gzip hashlib
+	hmac html http.client io itertools json math operator os os.path pathlib random re shutil socket sqlite3 ssl statistics string
+	subprocess sys tempfile textwrap time traceback typing unicodedata urllib.error urllib.parse urllib.request uuid
+	xml.etree.ElementTree zipfile`
+
+// leadingImports returns, sorted, also and the warmModules that a script imports before it does anything else.
+func leadingImports(script, also string) []string {
+	modules, known := strings.Fields(also), strings.Fields(warmModules)
+	for _, module := range importsAtTop(script) {
+		if !slices.Contains(known, module) {
+			break
+		}
+		if module != "os" && module != "sys" { // which every Python has loaded
+			modules = append(modules, module)
+		}
 	}
-	server, err := h.boot("forker.py")
-	if err != nil {
-		return nil, err
+	slices.Sort(modules)
+	return slices.Compact(modules)
+}
+
+// importsAtTop returns the modules of the import statements that open a script, in order.
+func importsAtTop(script string) (modules []string) {
+	inText := false // of a docstring
+	for line := range strings.Lines(script) {
+		if inText || strings.HasPrefix(line, `"""`) {
+			inText = inText != (strings.Count(line, `"""`)%2 == 1)
+			continue
+		}
+		line, _, _ = strings.Cut(line, "#")
+		for statement := range strings.SplitSeq(line, ";") {
+			switch words := strings.Fields(statement); {
+			case len(words) == 0:
+			case words[0] == "import":
+				for name := range strings.SplitSeq(strings.Join(words[1:], " "), ",") {
+					module, _, _ := strings.Cut(strings.TrimSpace(name), " ")
+					modules = append(modules, module)
+				}
+			case words[0] == "from" && len(words) > 3 && words[1] == "urllib":
+				modules = append(modules, "urllib."+strings.TrimSuffix(words[3], ","))
+			case words[0] == "from" && len(words) > 3:
+				modules = append(modules, words[1])
+			default:
+				return modules
+			}
+		}
 	}
-	args := []string{boot, server, strconv.FormatInt(time.Now().UnixNano(), 10), strconv.FormatBool(isShim(python))}
-	return h.procs.StartForker(ctx, proc.Command{Path: python, Args: args, Dir: h.dir, Env: h.base.entries})
+	return modules
 }

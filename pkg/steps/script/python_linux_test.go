@@ -51,25 +51,41 @@ func TestAForkIsLikeAFreshStart(t *testing.T) {
 		{"out = open('/dev/stdout', 'w'); out.write('never closed')", "never closed"},
 		{"import json, re; print(hasattr(json, 'mark')); json.mark = 1", "False"},
 		{"import json; print(hasattr(json, 'mark'), json.loads('[1]'))", "False [1]"},
+		{"import sys, csv, re\nfrom urllib import request\nprint(sorted(sys.modules), request.getproxies())", "'own': 'mine'"},
+		{"import urllib; urllib.request", "AttributeError"},
+		{"import subprocess; print(1); subprocess.run(['echo', '2'])", "1\n2"},
 		{"import json; print(json.own)", "True"},
 		{"import pickle\nclass A: pass\nprint(type(pickle.loads(pickle.dumps(A()))))", "__main__.A"},
 		{"import multiprocessing as m\ndef f(): print('in {{var:x}}worker')\nif __name__ == '__main__': m.get_context('spawn').Process(target=f).start()", "in worker"},
 	} {
-		var results [2]string
-		for i, b := range []*bench{plain, warm} {
-			b.job = (Job{Dir: plain.dir, Env: []Value{{Name: "OWN", Text: "mine"}}})
+		var results [3]string
+		for i, b := range []*bench{plain, warm, warm} { // the last has made the script's first imports
+			b.job = (Job{Dir: plain.dir, Env: []Value{{Name: "OWN", Text: "mine"}, {Name: "own_proxy", Text: "mine"}}})
 			if strings.Contains(c.source, "json.own") {
 				b.job.Dir = shadowed
 			}
 			stdout, stderr, err := b.run("python", c.source)
 			results[i] = temporary.ReplaceAllString(fmt.Sprint(stdout, "|", stderr, "|", err), "")
 		}
-		if results[0] != results[1] || !strings.Contains(results[0], c.want) {
-			t.Errorf("%s\nplain:  %s\nforked: %s\nwant:   %s", c.source, results[0], results[1], c.want)
+		if results[0] != results[1] || results[0] != results[2] || !strings.Contains(results[0], c.want) {
+			t.Errorf("%s\nplain:  %s\nforked: %s\nagain:  %s\nwant:   %s", c.source, results[0], results[1], results[2], c.want)
 		}
 	}
 	warm.prints("python", forked, "True")
 	plain.prints("python", forked, "False")
+}
+
+func TestForksDrawTheirOwnRandomNumbers(t *testing.T) {
+	each(t, map[string]string{"python": "import random; print(random.random())", "ruby": "p rand"}, func(b *bench, language, source string) {
+		seen := map[string]bool{}
+		for range 5 {
+			stdout, _, err := b.run(language, source)
+			if err != nil || seen[stdout] {
+				b.Errorf("got %q and %v", stdout, err)
+			}
+			seen[stdout] = true
+		}
+	})
 }
 
 func TestWhatCouldDifferStartsPlainly(t *testing.T) {

@@ -23,7 +23,8 @@ type Script struct {
 	values         []binding.Value
 	text           string // both parts as written
 	spelled        []template.EnvName
-	wantsFiles     bool // it may read NAME__FILE
+	wantsFiles     bool         // it may read NAME__FILE
+	reach          func() reach // of a shell script
 
 	files sync.Map // of paths, by the code that was written there
 }
@@ -42,6 +43,7 @@ func Compile(step string, code *workflow.Code, preamble workflow.Script) (*Scrip
 		s.text = preamble.Source + "\n" + s.text
 	}
 	s.spelled, s.wantsFiles = template.EnvNames(s.text), s.Mentions(template.FileSuffix)
+	s.reach = sync.OnceValue(func() reach { return reachOf(s.preamble.code + "\n" + s.main.code) })
 	s.preamble.label = "preamble" + s.language.extension
 	s.main = part{label: step + s.language.extension, path: code.ScriptFile.Path}
 	if s.main.path != "" {

@@ -141,6 +141,35 @@ print(os.environ["WF_VAR_big"] + os.getenv("STEP_OUTPUT_A_B") + {{var:big}})`,
 	})
 }
 
+func TestALargeValueThatIsNotNamedIsWrittenOnceAndStillFound(t *testing.T) {
+	large := strings.Repeat("it's é\n", 10_000) + "."
+	each(t, map[string]string{
+		"bash": `name=WF_VAR_"BIG"; printf %s "${!name}"`, "cli": `eval "printf %s \"\$WF_VAR_""BIG\""`,
+		"javascript": `console.log(process.env["WF_VAR_" + "BIG"])`, "python": `import os; print(os.environ["WF_VAR_" + "BIG"])`,
+		"ruby": `print ENV["WF_VAR_" + "BIG"]`, "lua": `print(os.getenv("WF_VAR_" .. "BIG"))`,
+	}, func(b *bench, language, source string) {
+		b.job.Values = []Value{{template.VariablePrefix, "big", large}}
+		b.prints(language, source, large)
+		b.prints(language, source, large)
+		dir, _ := b.procs.TempDir()
+		if files, _ := filepath.Glob(dir + "/shared*"); len(files) != 1 {
+			b.Errorf("got %v", files)
+		}
+	})
+
+	b := newBench(t)
+	b.job.Values = []Value{{template.VariablePrefix, "big", large}}
+	b.write("lib.sh", `printf %s "$WF_VAR_BIG"`)
+	b.prints("bash", ". ./lib.sh", large)
+	// Whatever a program does to its file, the next step's is whole.
+	for _, harm := range []string{`rm -f "$1"`, `chmod u+w "$1"; echo more >> "$1"`, ":"} {
+		b.write("tool", "#!/bin/sh\nset -- \"$WF_VAR_BIG__FILE\"; cat \"$1\"; "+harm)
+		b.prints("bash", "./tool", large)
+	}
+	b.job.Values[0].Text = strings.ToUpper(large)
+	b.prints("bash", "./tool", strings.ToUpper(large))
+}
+
 func TestManyValuesStillStart(t *testing.T) {
 	b := newBench(t)
 	for i := range 20_000 {

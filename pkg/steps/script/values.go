@@ -136,7 +136,11 @@ func (l *launch) fits(text string, room int) bool {
 
 // place puts a value in the environment or, if it cannot be there, where the script finds it all the same.
 func (l *launch) place(name, text string, room int) error {
-	s, binary := l.script, strings.Contains(text, "\x00")
+	s := l.script
+	if len(text) >= smallValue && !l.fits(text, room) && !named(s.text, name) {
+		return l.offer(name, text)
+	}
+	binary := strings.Contains(text, "\x00")
 	asked := s.wantsFiles && s.Mentions(name+template.FileSuffix)
 	switch {
 	case !binary && l.fits(text, room):
@@ -155,6 +159,25 @@ func (l *launch) place(name, text string, room int) error {
 	}
 	path, err := l.valueFile(text)
 	l.env.set(name+template.FileSuffix, path)
+	return err
+}
+
+// offer places a large value that the script does not name, at a cost that does not grow with its
+// size unless the script turns out to read it.
+func (l *launch) offer(name, text string) error {
+	shared := l.host.shared.get(name, text)
+	path, err := l.host.link(shared)
+	if path != "" {
+		l.temps = append(l.temps, path)
+	} else if err == nil {
+		path, err = l.valueFile(text)
+	}
+	l.env.set(name+template.FileSuffix, path)
+	if !l.script.language.isShell() {
+		l.data.add("later", name, path)
+	} else if !shared.binary && l.reachesUnnamed() {
+		l.data.add("env", name, text)
+	}
 	return err
 }
 

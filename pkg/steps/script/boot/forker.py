@@ -3,7 +3,12 @@
 import os
 import sys
 
+# Every step that this Python is asked to fork for would import these before it does anything else.
+bare = set(sys.modules)
+for module in sys.argv[4:]:
+    __import__(module)
 fresh = set(sys.modules)
+imported = {name.partition(".")[0] for name in fresh - bare}
 
 import _signal
 import _socket
@@ -15,7 +20,8 @@ PINS = (".python-version", ".tool-versions", "mise.toml", ".mise.toml", ".pyenv/
 
 
 def hide_imports():
-    return {name: sys.modules.pop(name) for name in set(sys.modules) - fresh}
+    for name in set(sys.modules) - fresh:
+        del sys.modules[name]
 
 
 def changed(path):
@@ -74,7 +80,7 @@ def serve(launched, shim):
     events = select.poll()
     events.register(3, select.POLLIN)
     events.register(woken, select.POLLIN)
-    lines, ready, listening = {}, {}, True
+    lines, listening = {}, True
     while listening or lines:
         for fd, _ in events.poll():
             if fd == woken:
@@ -88,9 +94,6 @@ def serve(launched, shim):
                     events.unregister(3)
                 close(fds)
                 continue
-            if message.startswith(b"j") and not ready:
-                __import__("json")
-                ready = hide_imports()
             gc.freeze()  # or a fork's collections would copy every page
             try:
                 pid = os.fork()
@@ -103,7 +106,7 @@ def serve(launched, shim):
                 _signal.signal(_signal.SIGCHLD, usual)
                 control.close()
                 close([woken, wake, *lines.values()])
-                return become(message, fds, pinned, ready)
+                return become(message, fds, pinned)
             close(fds[:2])
             lines[pid] = fds[2]
     os._exit(0)
@@ -124,11 +127,11 @@ def reap(lines):
             os.close(lines.pop(pid))
 
 
-def become(message, fds, pinned, ready):
+def become(message, fds, pinned):
     try:
         os.setsid()
-        records = load(message[1:])
-        os.environb[b"BRAIDRUN_BUNDLE"] = message[1:]
+        records = load(message)
+        os.environb[b"BRAIDRUN_BUNDLE"] = message
         for kind, name, text in records:
             if kind == "set":
                 os.environb[os.fsencode(name)] = text
@@ -139,8 +142,8 @@ def become(message, fds, pinned, ready):
         if pinned is not None and pins(os.getcwd()) != pinned:
             raise OSError("another Python may be meant")
         # A file beside the script may take the place of a standard module.
-        if message.startswith(b"j") and not any(name.partition(".")[0] in ready for name in os.listdir(home)):
-            sys.modules.update(ready)
+        if imported and any(name.partition(".")[0] in imported for name in os.listdir(home)):
+            raise OSError("another module may be meant")
     except OSError:
         answer(fds[2], b"D")
         os._exit(0)

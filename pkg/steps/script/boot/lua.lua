@@ -56,7 +56,7 @@ local function parse(json, at)
 end
 
 _braidrun = {}
-local large, count = {}, 0
+local large, later, count = {}, {}, 0
 local file = assert(io.open(os.getenv("BRAIDRUN_BUNDLE"), "rb"))
 for line in file:lines() do
   local kind, name, text = line:match("(%a+) (%d+) (%d+)")
@@ -68,6 +68,8 @@ for line in file:lines() do
     _braidrun[count], count = parse(text, 1), count + 1
   elseif kind == "env" then
     large[name] = text
+  elseif kind == "later" then
+    later[name] = text
   elseif kind == "home" then
     package.path = package.path .. ";" .. text .. "/?.lua"
   end
@@ -75,4 +77,11 @@ end
 file:close()
 
 local getenv = os.getenv
-function os.getenv(name) return large[name] or getenv(name) end
+function os.getenv(name)
+  if later[name] and not large[name] then
+    local value = assert(io.open(later[name], "rb"))
+    large[name] = value:read("*a")
+    value:close()
+  end
+  return large[name] or getenv(name)
+end

@@ -26,10 +26,15 @@ function parseExact(text, mark) {
   return JSON.parse(text, (_, value) => (typeof value === "string" && value.startsWith(mark) ? BigInt(value.slice(mark.length)) : value));
 }
 
+function later(file) {
+  let text;
+  return () => (text ??= fs.readFileSync(file, "utf8"));
+}
+
 // They can be looked up but are not listed: a copy of process.env must still start a program.
 function extendEnv(large) {
   process.env = new Proxy(process.env, {
-    get: (env, key) => (large.has(key) ? large.get(key) : env[key]),
+    get: (env, key) => (large.has(key) ? large.get(key)() : env[key]),
     has: (env, key) => large.has(key) || key in env,
     set: (env, key, value) => (large.delete(key), Reflect.set(env, key, value)),
     deleteProperty: (env, key) => (large.delete(key), delete env[key]),
@@ -62,7 +67,8 @@ if (fs.existsSync(process.env.BRAIDRUN_BUNDLE)) {
     if (kind === "text") values.push(text);
     if (kind === "json") values.push(JSON.parse(text));
     if (kind === "exact") values.push(parseExact(text, name));
-    if (kind === "env") large.set(name, text);
+    if (kind === "env") large.set(name, () => text);
+    if (kind === "later") large.set(name, later(text));
     if (kind === "imports") imports = true;
     if (kind === "home" && path.dirname(name) !== text) moveHome(fs.realpathSync(name), text, imports);
   }

@@ -27,7 +27,11 @@ def extend_environ(large):
 
     class _Environ(plain):
         def __getitem__(self, key):
-            return large[key] if key in large else plain.__getitem__(self, key)
+            if key not in large:
+                return plain.__getitem__(self, key)
+            if isinstance(large[key], bytes):  # the path of a value that has not been read yet
+                large[key] = read(large[key]).decode("utf-8", "surrogateescape")
+            return large[key]
 
         def __setitem__(self, key, value):
             plain.__setitem__(self, key, value)
@@ -51,6 +55,8 @@ def prepare(records):
             values.append(json.loads(text.decode("utf-8", "surrogateescape")))
         elif kind == "env":
             large[name] = text.decode("utf-8", "surrogateescape")
+        elif kind == "later":
+            large[name] = text
         elif kind == "preamble":
             files.append(name)
         elif kind == "home":
@@ -64,6 +70,9 @@ def prepare(records):
     if __name__ == "__main__":  # and not a worker of multiprocessing
         if not getattr(sys.flags, "safe_path", False):
             sys.path[0] = home
+        if hasattr(sys.stdout, "reconfigure"):  # from 3.7
+            # Each line leaves as it is printed, in order with what child programs print, and with no "\r" added.
+            sys.stdout.reconfigure(line_buffering=True, newline="\n")
         sys.argv[:] = [own or files[-1]]
     return files, own or files[-1]
 
