@@ -168,6 +168,10 @@ func within(dir, path string) string {
 // Question is one prompt, and what its answer must be.
 type Question struct {
 	Prompt string
+	// Attachments are images and PDFs that go with the prompt, and Documents is the text of other files.
+	// A session keeps neither.
+	Attachments []llm.Attachment
+	Documents   string
 	// Instructions follow the agent's own system prompt.
 	Instructions string
 	// Path, if set, stands for the step's path in a replies file. Fallback is a path whose replies

@@ -95,8 +95,21 @@ func (c *conversation) openTools(ctx context.Context, servers bool) (err error) 
 		}
 		c.notice(tools.Notice(c.Name, c.set.HeldBack))
 	}
+	c.request.Search = c.maySearch(ctx)
 	c.offer()
 	return nil
+}
+
+// maySearch reports whether the model may use its provider's web search. The provider runs that
+// without asking, so the permission is asked for now.
+func (c *conversation) maySearch(ctx context.Context) bool {
+	switch {
+	case !c.has("web") || c.rt.Client.Mocked():
+		return false
+	case c.namedGroups || slices.Contains(c.rt.Host.Allowed, tools.Web):
+		return true
+	}
+	return slices.ContainsFunc(c.models, llm.Model.Searches) && c.rt.Host.Require(ctx, tools.Web, c.Name) == nil
 }
 
 func (c *conversation) closeTools() {
@@ -160,8 +173,9 @@ func (c *conversation) delegate(ctx context.Context, args taskArgs) (string, err
 
 // outcome is what a tool gave. Its JSON is part of a run's record.
 type outcome struct {
-	Text   string `json:"text"`
-	Failed bool   `json:"failed,omitempty"`
+	Text   string      `json:"text"`
+	Failed bool        `json:"failed,omitempty"`
+	Images []keptImage `json:"images,omitempty"`
 
 	finish *finished
 }
@@ -187,8 +201,9 @@ func (c *conversation) callTools(ctx context.Context, key string, calls []llm.To
 			if got.finish != nil {
 				finish = got.finish
 			}
-			c.say(llm.Message{Role: llm.Tool, CallID: calls[i].ID, Text: got.Text, Failed: got.Failed})
-			return nil
+			images, err := c.rt.load(got.Images)
+			c.say(llm.Message{Role: llm.Tool, CallID: calls[i].ID, Text: got.Text, Failed: got.Failed, Attachments: images})
+			return err
 		})
 	return finish, err
 }
@@ -230,7 +245,8 @@ func (c *conversation) missing() tools.Tool {
 
 func (c *conversation) runTool(ctx context.Context, tool tools.Tool, call llm.ToolCall) (outcome, error) {
 	began := time.Now()
-	text, err := tool.Run(ctx, call.Arguments)
+	var images []keptImage
+	text, err := tool.Run(tools.WithViewer(ctx, c.viewer(&images)), call.Arguments)
 	if ctx.Err() != nil {
 		return outcome{}, context.Cause(ctx)
 	}
@@ -241,7 +257,7 @@ func (c *conversation) runTool(ctx context.Context, tool tools.Tool, call llm.To
 	if _, halted := errors.AsType[*llm.Halt](err); paused || halted {
 		return outcome{}, err
 	}
-	got := outcome{Text: text}
+	got := outcome{Text: text, Images: images}
 	e := event.Event{Type: event.ToolCall, Name: call.Name, Text: call.Arguments, Output: text, DurationMS: time.Since(began).Milliseconds()}
 	got.finish, _ = errors.AsType[*finished](err)
 	if err != nil && got.finish == nil {

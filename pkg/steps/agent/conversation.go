@@ -11,7 +11,6 @@ import (
 	"hash"
 	"strconv"
 	"strings"
-	"time"
 
 	"braidrun/pkg/event"
 	"braidrun/pkg/internal/jsontext"
@@ -37,6 +36,9 @@ type conversation struct {
 	digest   hash.Hash // of all that was said: a recorded call holds only while it is the same
 	rounds   int       // model calls that led to more work
 	rejected int       // answers that failed the checks
+
+	compactions int    // since the last reply
+	folders     string // as the model was last told them
 }
 
 func (c *conversation) run(ctx context.Context, history []llm.Message) (string, error) {
@@ -46,19 +48,32 @@ func (c *conversation) run(ctx context.Context, history []llm.Message) (string, 
 		c.note(fmt.Sprint(*t))
 	}
 	c.say(history...)
-	c.say(llm.Message{Role: llm.User, Text: c.q.Prompt})
+	c.say(llm.Message{Role: llm.User, Text: Paragraphs(c.q.Documents, c.q.Prompt), Attachments: c.q.Attachments})
+	c.request.System = c.instructions()
 	c.opening = len(c.request.Messages)
+	for _, attachment := range c.q.Attachments {
+		if err := c.sees(attachment.MediaType); err != nil {
+			return "", fmt.Errorf("cannot attach %s: %w", attachment.Name, err)
+		}
+	}
 	defer c.closeTools()
 	// Made-up answers call no tools, so servers wait until a scripted one does.
 	if err := c.openTools(ctx, !c.rt.Client.Mocked()); err != nil {
 		return "", err
 	}
-	for turn := 1; ; turn++ {
-		key := c.q.Suffix + c.q.Key + ":" + strconv.Itoa(turn)
+	for n := 1; ; n++ {
+		key := c.q.Suffix + c.q.Key + ":" + strconv.Itoa(n)
 		reply, err := c.next(ctx, key)
 		if err != nil {
 			return "", err
 		}
+		if reply.Overflow {
+			if err := c.compact(ctx, key); err != nil {
+				return "", err
+			}
+			continue
+		}
+		c.compactions = 0
 		c.say(reply.Message)
 		if len(reply.Calls) > 0 || reply.Unfinished {
 			c.rounds++
@@ -100,6 +115,9 @@ func (c *conversation) say(messages ...llm.Message) {
 		for _, call := range m.Calls {
 			c.note(call.Name, call.Arguments)
 		}
+		for _, attachment := range m.Attachments {
+			_, _ = c.digest.Write(attachment.Data)
+		}
 	}
 	c.request.Messages = append(c.request.Messages, messages...)
 }
@@ -113,15 +131,6 @@ func (c *conversation) instructions() string {
 		format = "Your final reply must be only JSON that fits this JSON Schema:\n" + c.q.Schema.JSON
 	}
 	return Paragraphs(c.system, c.q.Instructions, format)
-}
-
-// systemPrompt returns what every item of a list shares, and what differs.
-func (c *conversation) systemPrompt() (system, situation string) {
-	if c.set == nil || len(c.set.Tools) == 0 {
-		return c.instructions(), ""
-	}
-	return Paragraphs(c.instructions(), c.set.Prompt, "Your last reply is the result of this task, and no one is there to answer questions."),
-		fmt.Sprintf("Today is %s.\nWorking directory: %s\nOutput directory: %s", time.Now().Format(time.DateOnly), c.place.WorkDir, c.place.OutputDir)
 }
 
 // Paragraphs joins the texts that are not empty, with a blank line between.
@@ -161,8 +170,9 @@ func (c *conversation) unusable(fault error, reply string) error {
 }
 
 // deadEnd returns an error if the conversation cannot go on from a reply.
-func (c *conversation) deadEnd(reply llm.Reply) error {
+func (c *conversation) deadEnd(reply turn) error {
 	switch {
+	case reply.Overflow:
 	case len(reply.Calls) == 1 && c.exits(reply.Calls[0]):
 	case len(reply.Calls) > 0 || reply.Unfinished:
 		if c.rounds+1 >= c.limits.iterations {
@@ -177,8 +187,8 @@ func (c *conversation) deadEnd(reply llm.Reply) error {
 }
 
 // next gets the next reply. One that ends in failure is not recorded, or a resume would only replay it.
-func (c *conversation) next(ctx context.Context, key string) (llm.Reply, error) {
-	var reply llm.Reply
+func (c *conversation) next(ctx context.Context, key string) (turn, error) {
+	var reply turn
 	var err error
 	if c.rt.Client.Mocked() {
 		reply.Message, err = c.mock()
@@ -188,30 +198,34 @@ func (c *conversation) next(ctx context.Context, key string) (llm.Reply, error) 
 		return reply, err
 	}
 	got := false
-	reply, err = c.once(key, func() (llm.Reply, error) {
-		fresh, err := c.complete(ctx)
+	reply, err = c.once(key, func() (turn, error) {
+		setting := c.newSetting()
+		c.enter(setting)
+		answer, err := c.complete(ctx)
+		fresh, err := turnOf(answer, err, c.mayCompact())
 		if err != nil {
 			return fresh, err
 		}
-		got = true
+		got, fresh.Setting = true, setting
 		c.record(fresh)
 		return fresh, c.deadEnd(fresh)
 	})
 	if err == nil && !got {
+		c.enter(reply.Setting)
 		c.record(reply)
 		err = c.deadEnd(reply) // max_iterations may have been lowered since
 	}
 	return reply, err
 }
 
-func (c *conversation) record(reply llm.Reply) {
-	if c.rt.Recorder != nil && !reply.Unfinished {
+func (c *conversation) record(reply turn) {
+	if c.rt.Recorder != nil && !reply.Unfinished && !reply.Overflow {
 		c.rt.Recorder.Add(c.q.Path+c.q.Suffix, reply.Message)
 	}
 }
 
 // once makes a model call, unless the record has it.
-func (c *conversation) once(key string, call func() (llm.Reply, error)) (llm.Reply, error) {
+func (c *conversation) once(key string, call func() (turn, error)) (turn, error) {
 	reply, err := recorded(c.step, "model"+key, c.said(), call)
 	if err == nil && c.q.Spend != nil {
 		err = c.q.Spend(reply.Usage)
@@ -251,7 +265,6 @@ func (c *conversation) complete(ctx context.Context) (llm.Reply, error) {
 		return c.handOver(ctx, c.instructions(), c.request.Messages)
 	}
 	req := c.request
-	req.System, req.Situation = c.systemPrompt()
 	if c.q.Schema != nil {
 		req.Schema = json.RawMessage(c.q.Schema.JSON)
 	}

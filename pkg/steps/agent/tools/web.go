@@ -66,12 +66,13 @@ func bodyText(response *http.Response) (string, error) {
 }
 
 func asText(response *http.Response, data []byte) (string, error) {
+	if len(data) > maxResult {
+		return "", errors.New("the body is over 16 MiB; save it with download_file")
+	}
 	if text, err := fetch.Decode(response.Header.Get("Content-Type"), string(data)); err == nil { // else the loss is noted below
 		data = []byte(text)
 	}
 	switch {
-	case len(data) > maxResult:
-		return "", errors.New("the body is over 16 MiB; save it with download_file")
 	case bytes.IndexByte(data, 0) >= 0:
 		return "", fmt.Errorf("the body (%s) is not text; save it with download_file", response.Header.Get("Content-Type"))
 	case !utf8.Valid(data):
