@@ -13,7 +13,7 @@ func stops() map[string]outcome {
 	return map[string]outcome{
 		"approval-lifecycle-state-machine": {code: 3, stderr: "[approval_gate] needs approval"},
 		"ci-cd-pipeline":                   {code: 1, stderr: "./gradlew classes"},
-		"data-analysis":                    {code: 1, stderr: "数据目录不存在: ./data/"},
+		"data-analysis":                    {code: 1, stderr: "数据目录不存在: "},
 		"jev-support-triage":               {code: 2, stderr: "jev needs the hosted Braidrun service"},
 		"test-business-days":               {code: 2, stderr: `no workflow is named "utility-module-business-days"`},
 		"test-sleep":                       {code: 2, stderr: `no workflow is named "utility-module-sleep"`},

@@ -3,6 +3,7 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"os"
 	"strings"
 	"syscall"
 
@@ -136,7 +137,7 @@ func (w *watcher) printResult(end *event.Event, state *event.State) error {
 		if err := w.deliver(w.kept, end, state); err != nil {
 			return err
 		}
-		if !w.quiet && end.Status == event.Succeeded {
+		if !w.quiet && hasResult(end) {
 			w.say("the result is in %s", w.kept.path)
 		}
 		if !w.json {
@@ -145,6 +146,9 @@ func (w *watcher) printResult(end *event.Event, state *event.State) error {
 	}
 	return w.deliver(resultFile{w.file, w.json}, end, state)
 }
+
+// hasResult reports whether a run's output is whole. A response is, whatever came after it.
+func hasResult(end *event.Event) bool { return end.Status == event.Succeeded || end.Response != nil }
 
 // deliver leaves a file as it was unless there is a whole result for it.
 func (w *watcher) deliver(to resultFile, end *event.Event, state *event.State) (err error) {
@@ -158,9 +162,14 @@ func (w *watcher) deliver(to resultFile, end *event.Event, state *event.State) (
 		text += "\n"
 	}
 	switch {
-	case to.path != "" && (to.json || end.Status == event.Succeeded):
+	case to.path != "" && (to.json || hasResult(end)):
 		return textfile.Write(to.path, text)
-	case to.path != "" || w.events || text == "":
+	case to.path != "":
+		if info, err := os.Stat(to.path); err == nil && info.Mode().IsRegular() {
+			w.say("this run has no result, so %s is an old one", to.path)
+		}
+		return nil
+	case w.events || text == "":
 		return nil
 	case to.json:
 		return w.view.PrintJSON(w.Stdout, text)

@@ -1,6 +1,7 @@
 package condition
 
 import (
+	"errors"
 	"math/big"
 	"math/rand/v2"
 	"strconv"
@@ -8,7 +9,7 @@ import (
 	"testing"
 )
 
-// Each line is T (true), F (false) or U (unparsable), and a condition.
+// Each line is T (true), F (false), E (cannot be decided) or U (unparsable), and a condition.
 const table = `T s == done
 F s == Done
 T s == 'done'
@@ -16,7 +17,7 @@ T s == "done"
 T s == '"done"'
 F s == "'done'"
 F s == 'done
-F 's' == done
+E 's' == done
 T s   ==   done
 T msg == Disk Error
 T e == ''
@@ -42,13 +43,23 @@ T msg contains_cs Err
 T msg CONTAINS_CI error
 T msg contains ''
 T s != a > b
-F nope == nope
+E nope == nope
 F nope != ''
 T nope == ''
-F nope < 1
-F nope contains op
+E nope < 1
+E nope contains op
+E nope contains ''
+F nope != '' && nope < 1
+T a == 1 || nope < 1
+E nope < 1 || a == 1
+T <variable.n> > <variable.b>
+T "<variable.s>" == done
+T a < <variable.b>
+F s == '<variable.s>'
+E a < <variable.nope>
+E nope == <variable.e>
 T plan == ok
-F steps.plan.output == ok
+E steps.plan.output == ok
 F s == other
 F ptr == done
 F a < b
@@ -72,7 +83,7 @@ U (a != 1)
 T who == it's
 F who == it's && a == 1
 T who == "it's" && a == 1
-F 'x > y' != z
+E 'x > y' != z
 T long > 123456789012345678901234567889
 F long > 123456789012345678901234567890`
 
@@ -81,12 +92,15 @@ func TestTable(t *testing.T) {
 		"q": "x && y", "ptr": "s", "pad": " 8", "plan": "ok", "long": "123456789012345678901234567890"}
 	for line := range strings.SplitSeq(table, "\n") {
 		expr, fault := Parse(line[2:])
-		holds := expr.Eval(func(name string) (string, bool) {
-			value, ok := values[name]
-			return value, ok
+		holds, err := expr.Eval(func(side string) (string, error) {
+			value, ok := values[strings.TrimSuffix(strings.TrimPrefix(side, "<variable."), ">")]
+			if !ok {
+				return "", &Absent{errors.New("no such name")}
+			}
+			return value, nil
 		})
-		if holds != (line[0] == 'T') || (fault != nil) != (line[0] == 'U') {
-			t.Errorf("%s: holds %v, fault %v", line, holds, fault)
+		if holds != (line[0] == 'T') || (err != nil) != (line[0] == 'E') || (fault != nil) != (line[0] == 'U') {
+			t.Errorf("%s: holds %v, error %v, fault %v", line, holds, err, fault)
 		}
 	}
 }
@@ -96,6 +110,8 @@ func TestRewrites(t *testing.T) {
 		"{{var:route}} == coding":      "route == coding",
 		"{{steps.plan.output}} == ok":  "plan == ok",
 		"(a == 1 || b == 2) && c == 3": "a == 1 && c == 3 || b == 2 && c == 3",
+		"{{var:a}} >= {{var:b}}":       "a >= <variable.b>",
+		"a == {{steps.s.output.id}}":   "a == <s.result.id>",
 		"s==done":                      "s == done",
 	} {
 		if _, fault := Parse(text); fault == nil || fault.Rewrite != want {

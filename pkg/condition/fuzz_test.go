@@ -14,7 +14,7 @@ func FuzzCondition(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, text, value string) {
 		expr, err := condition.Parse(text)
-		holds := expr.Eval(func(string) (string, bool) { return value, value != "" })
+		holds, _ := expr.Eval(func(string) (string, error) { return value, nil })
 		if err == nil {
 			return
 		}

@@ -3,6 +3,8 @@ package condition
 import (
 	"fmt"
 	"strings"
+
+	"braidrun/pkg/workflow/template"
 )
 
 // SyntaxError says why a condition cannot be parsed.
@@ -26,7 +28,7 @@ func Parse(text string) (Expr, *SyntaxError) {
 func parse(text string) (Expr, *SyntaxError) {
 	if open := strings.Index(text, "{{"); open >= 0 && strings.Contains(text[open:], "}}") {
 		return nil, &SyntaxError{Message: "a condition cannot hold a template",
-			Hint: "write the name directly on the left; the right side is always literal, so compare two values in a function step"}
+			Hint: "write the name directly on the left, and <variable.NAME> or <STEP.content> on the right"}
 	}
 	var expr Expr
 	for _, alternative := range split(strings.TrimSpace(text), "||") {
@@ -84,13 +86,20 @@ func parseComparison(piece string) (Comparison, *SyntaxError) {
 		switch op := Operator(strings.ToLower(piece[start:end])); op {
 		case Equal, NotEqual, Less, LessEqual, Greater, GreaterEqual, Contains, ContainsCS, ContainsCI:
 			if end < len(piece) {
-				right := unquote(unquote(strings.TrimSpace(piece[end:]), '\''), '"')
-				return Comparison{Left: strings.TrimSpace(piece[:start]), Op: op, Right: right}, nil
+				return newComparison(strings.TrimSpace(piece[:start]), op, strings.TrimSpace(piece[end:])), nil
 			}
 		}
 	}
 	return Comparison{}, &SyntaxError{Message: fmt.Sprintf("%q is not a comparison", piece),
 		Hint: "write NAME OPERATOR VALUE, with spaces around one of == != < <= > >= contains contains_ci"}
+}
+
+func newComparison(left string, op Operator, right string) Comparison {
+	bare := func(text string) string { return unquote(unquote(text, '\''), '"') }
+	if template.Angled(bare(left)) != nil { // the left side is never literal text
+		left = bare(left)
+	}
+	return Comparison{Left: left, Op: op, Right: bare(right), RightIsValue: template.Angled(right) != nil}
 }
 
 func unquote(text string, quote byte) string {

@@ -17,13 +17,23 @@ func Untemplate(text string) string {
 	return left.ReplaceAllString(text, "$1$2$3$4$5$6$7")
 }
 
+// angleRight replaces each template that makes up the right side of a comparison with its form in angle brackets.
+func angleRight(text string) string {
+	right := func(inner string) *regexp.Regexp {
+		return regexp.MustCompile(`((?:[=<>]|contains\w*)\s+)['"]?\{\{\s*` + inner + `\s*\}\}['"]?`)
+	}
+	text = right(`var:\s*([^{}\s]+)`).ReplaceAllString(text, "$1<variable.$2>")
+	text = right(`steps\.([^{}\s]+?)\.output`).ReplaceAllString(text, "$1<$2.content>")
+	return right(`steps\.([^{}\s]+?)\.output([.\[][^{}\s]+)`).ReplaceAllString(text, "$1<$2.result$3>")
+}
+
 // rewrite returns a parsable form of an unparsable condition, or "".
 func rewrite(text string) string {
 	if len(text) > maxRewrite {
 		return ""
 	}
 	var alternatives []string
-	for _, group := range ungroup(Untemplate(text)) {
+	for _, group := range ungroup(angleRight(Untemplate(text))) {
 		for i, piece := range group {
 			group[i] = respace(piece)
 		}

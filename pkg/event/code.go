@@ -11,6 +11,7 @@ const (
 	RateLimited     Code = "rate_limited"     // Waiting: a provider's rate limit holds a call back
 	RejectionStands Code = "rejection_stands" // Notice: an earlier attempt at the run saw this gate rejected
 	ToolsOffered    Code = "tools_offered"    // Delta: the words that follow may lead up to a tool call, and not be the answer
+	Verdict         Code = "verdict"          // StepFinished, RunFinished: a fail step said no; nothing broke
 	ValueLost       Code = "value_lost"       // Warning: it takes the place of an event whose large value is gone
 	ServerStopped   Code = "server_stopped"   // RunFinished: the server that ran it was shut down
 	WriteFailed     Code = "write_failed"     // RunFinished: its record or its output could not be written

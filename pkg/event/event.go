@@ -16,7 +16,7 @@ const (
 	StepInput    Type = "step_input"    // Text: the rendered prompt or request
 	StepRetrying Type = "step_retrying" // Attempt (the failed one), Error, DurationMS (the pause)
 	// StepFinished sets Status and, as they apply, Output, Error, Reason, Attempt, DurationMS,
-	// Vars, Outputs, Chosen, Response, Hash, Token, Handled, Stopped and Reused.
+	// Vars, Missed, Outputs, Chosen, Response, Hash, Token, Handled, Stopped and Reused.
 	StepFinished Type = "step_finished"
 	// Unhandled withdraws the Handled of a failure: its handlers turned out not to deal with it.
 	Unhandled Type = "unhandled"
@@ -83,6 +83,7 @@ type Event struct {
 	Reason     string            `json:"reason,omitempty"`
 	Cause      string            `json:"cause,omitempty"` // the path of the first real failure
 	Vars       map[string]string `json:"variables,omitempty"`
+	Missed     map[string]string `json:"missed,omitempty"`  // by variable: why its extract left it with no value
 	Outputs    map[string]string `json:"outputs,omitempty"` // further outputs, by what follows the step's name
 	Chosen     []string          `json:"chosen,omitempty"`
 	Response   *Response         `json:"response,omitempty"`

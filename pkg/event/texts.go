@@ -42,6 +42,7 @@ func (e *Event) Rewrite(change func(field, text string) string) {
 	one("reason", &e.Reason)
 	one("name", &e.Name)
 	e.Vars = each("variables.", e.Vars)
+	e.Missed = each("missed.", e.Missed)
 	e.Outputs = each("outputs.", e.Outputs)
 	if e.Response != nil {
 		e.Response = &Response{e.Response.Status, each("headers.", e.Response.Headers)}

@@ -79,7 +79,7 @@ func (f *frame) obstacle(s *Scope) (event.Status, string) {
 	case unchosen && n.Undoes:
 		return event.Skipped, "no rollback called for it"
 	case len(r.taint) > 0 && (unchosen || !exempt):
-		return event.Blocked, r.taint[0].node.Name + " failed"
+		return event.Blocked, f.whyBlocked(r.taint[0].node)
 	case f.halt != nil && (!f.survives(n, r) || f.x.hurried()):
 		return f.halt.status, f.halt.reason
 	case unchosen:
@@ -94,10 +94,31 @@ func (f *frame) obstacle(s *Scope) (event.Status, string) {
 			return event.Skipped, reason
 		}
 	}
-	if c := n.Step.Condition; !s.Test(c) {
-		return event.Skipped, s.Explain(c)
+	if reason := f.failedCondition(s); reason != "" {
+		return event.Skipped, reason
 	}
 	return "", ""
+}
+
+// failedCondition says why the step's condition keeps it from running. A step whose condition
+// cannot be decided goes on, to fail as any step does.
+func (f *frame) failedCondition(s *Scope) string {
+	c := s.Node.Step.Condition
+	if c != nil && c.Err != nil {
+		// The format has such a step skipped. But it may guard the steps after it, so for those it has failed.
+		r := s.ended
+		r.failure = &failure{node: s.Node, path: s.Path, fatal: true,
+			err: fmt.Errorf("its condition cannot be parsed: %s", strings.TrimSpace(c.Text))}
+		r.taint = r.taint.with(failures{r.failure})
+		f.failures = append(f.failures, r.failure)
+		return r.failure.err.Error()
+	}
+	holds, err := s.Test(c)
+	s.undecided = err
+	if holds || err != nil {
+		return ""
+	}
+	return s.Explain(c)
 }
 
 // closedPath applies run_when to the step's path, and says what closed it.
@@ -123,6 +144,13 @@ func (f *frame) closedPath(s *Scope) string {
 		return fmt.Sprintf("%s was %s", closed.Name, status)
 	}
 	return closed.Name + " failed"
+}
+
+func (f *frame) whyBlocked(by *plan.Node) string {
+	if f.result(by).status == event.Skipped {
+		return "the condition of " + by.Name + " cannot be parsed"
+	}
+	return by.Name + " failed"
 }
 
 func (f *frame) whyUnchosen(n *plan.Node) string {

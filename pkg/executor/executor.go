@@ -29,6 +29,13 @@ type Steps interface {
 	Notify(ctx context.Context, s *Scope, channel, message string) error
 	// Builtin returns the value of one of workflow.Builtins.
 	Builtin(s *Scope, name string) string
+	// StartValue returns what a step reads for a variable that still has its start value.
+	StartValue(s *Scope, name, value string) string
+	// Unreadable says why a variable that should hold a file's text is not set. For any other it returns nil.
+	Unreadable(s *Scope, name string) error
+	// MadeUp reports, in a rehearsal, whether a model gives a step's output, or its further output with
+	// that suffix, and whether that reply is made up and not scripted.
+	MadeUp(n *plan.Node, suffix string) (asks, madeUp bool)
 }
 
 // Slots caps the processes and calls that run at once. Runs may share one.

@@ -2,25 +2,38 @@ package executor
 
 import (
 	"fmt"
+	"slices"
 
 	"braidrun/pkg/internal/jsontext"
+	"braidrun/pkg/plan"
 	"braidrun/pkg/workflow"
 )
 
+// missError is the reading of a variable whose extract found nothing.
+type missError struct{ name, why string }
+
+func (e *missError) Error() string {
+	return fmt.Sprintf("the variable %s has no value: %s; if a miss is normal, give the extract a default", e.name, e.why)
+}
+
 func (s *Scope) extract(output string) error {
 	for _, e := range s.Node.Step.Extract {
-		if err := s.take(e, output); err != nil {
+		if err := s.take(e, output, ""); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// take sets one variable from a text. After a miss, the variable goes back to what it was before
-// the first round, or an earlier round's value would be taken for this one's.
-func (s *Scope) take(e *workflow.Extract, text string) error {
+// take sets one variable from the step's output, or from its further output with that suffix. A miss
+// takes the variable's value away, or a start value or an earlier round's would pass for the answer.
+func (s *Scope) take(e *workflow.Extract, text, suffix string) error {
 	name := e.Variable.Text
 	value, found, err := find(e, text)
+	if err == nil && !found && e.Has("default") {
+		found = true
+		value, err = s.Render(e.Default)
+	}
 	if err != nil {
 		return fmt.Errorf("cannot extract %s: %w", name, err)
 	}
@@ -32,13 +45,10 @@ func (s *Scope) take(e *workflow.Extract, text string) error {
 	if e.Pattern != nil {
 		sought = e.Pattern.Text
 	}
-	s.Warn("the variable %s was not set: %s matches nothing in %s", name, sought, s.Excerpt(text))
-	if s.parent == nil && s.frame.outer == nil {
-		return nil
-	}
-	carried, _ := s.lookup(name, true)
-	if before, _ := s.lookup(name, false); before != carried {
-		s.SetVar(name, before)
+	why := fmt.Sprintf("%s matches nothing in %s", sought, s.Excerpt(text))
+	s.Warn("the variable %s was not set: %s", name, why)
+	if !s.madeUp(suffix) {
+		put(&s.vars, name, variable{miss: "in the step " + s.Node.Name + ", " + why})
 	}
 	return nil
 }
@@ -47,18 +57,24 @@ func find(e *workflow.Extract, text string) (value string, found bool, err error
 	if e.Pattern != nil {
 		return e.Pattern.Find(text)
 	}
-	for candidate := range jsontext.Candidates(text) {
-		raw, err := e.Path.Raw(candidate)
-		if err != nil {
-			continue
-		}
-		if len(e.Path) > 0 {
-			return jsontext.Text(raw), true, nil
-		}
-		// Prose is full of small things that read as JSON, such as [1].
-		if whole := jsontext.Text(raw); !found || len(whole) > len(value) {
-			value, found = whole, true
-		}
+	raw, found := jsontext.Find(text, e.Path)
+	return jsontext.Text(raw), found, nil
+}
+
+// madeUp reports whether the step's output rests on a reply that --mock made up. Such a reply fits no
+// pattern, and a rehearsal must get past it.
+func (s *Scope) madeUp(suffix string) bool {
+	asks, madeUp := s.frame.x.Steps.MadeUp(s.Node, suffix)
+	return madeUp || !asks && s.followsMadeUp()
+}
+
+// followsMadeUp reports whether this step, or one before it, is given a made-up reply.
+func (s *Scope) followsMadeUp() bool {
+	if caller := s.Caller(); caller != nil && caller.followsMadeUp() {
+		return true
 	}
-	return value, found, nil
+	return slices.ContainsFunc(append(s.Ancestors(), s.Node), func(n *plan.Node) bool {
+		_, madeUp := s.frame.x.Steps.MadeUp(n, "")
+		return madeUp && (n == s.Node && n.Uses.Loops || s.Succeeded(n))
+	})
 }

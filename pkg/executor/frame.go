@@ -81,7 +81,7 @@ type result struct {
 
 // effects is what a step or a part of one leaves behind besides its output.
 type effects struct {
-	vars     map[string]string
+	vars     map[string]variable
 	outputs  map[string]string // by what follows the step's name
 	routes   []string
 	response *event.Response

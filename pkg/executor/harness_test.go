@@ -68,6 +68,9 @@ func (f *fakeSteps) Run(ctx context.Context, s *Scope) (string, error) {
 
 func (*fakeSteps) Judge(context.Context, *Scope, string) (string, error) { return "", nil }
 func (*fakeSteps) Notify(context.Context, *Scope, string, string) error  { return nil }
+func (*fakeSteps) Unreadable(*Scope, string) error                       { return nil }
+func (*fakeSteps) MadeUp(*plan.Node, string) (bool, bool)                { return false, false }
+func (*fakeSteps) StartValue(_ *Scope, _, value string) string           { return value }
 func (*fakeSteps) Builtin(*Scope, string) string                         { return "" }
 
 func build(t testing.TB, text string) *plan.Plan {

@@ -2,7 +2,9 @@ package executor
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -57,6 +59,21 @@ func (s *Scope) aggregate(a *workflow.Aggregate) error {
 	return nil
 }
 
+// Split cuts text into items at a delimiter, trims them and drops the blank ones.
+func Split(text, delimiter string) (items []string) {
+	text = strings.TrimPrefix(text, "\ufeff")
+	if strings.Trim(delimiter, "\n") == "" { // lines or paragraphs, however they end
+		text = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text)
+	}
+	for item := range strings.SplitSeq(text, delimiter) {
+		item = strings.TrimSpace(item)
+		if item != "" {
+			items = append(items, item)
+		}
+	}
+	return items
+}
+
 func (s *Scope) iterate(ctx context.Context, it *workflow.Iterate) (string, error) {
 	source, err := s.Render(it.Source)
 	if err != nil {
@@ -64,15 +81,7 @@ func (s *Scope) iterate(ctx context.Context, it *workflow.Iterate) (string, erro
 	}
 	var items []string
 	if it.Delimiter != "json_array" {
-		if strings.Trim(it.Delimiter, "\n") == "" { // lines or paragraphs, however they end
-			source = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(source)
-		}
-		for item := range strings.SplitSeq(source, it.Delimiter) {
-			item = strings.TrimSpace(item)
-			if item != "" {
-				items = append(items, item)
-			}
-		}
+		items = Split(source, it.Delimiter)
 	} else if list, ok := jsontext.Items(source); ok || strings.TrimSpace(source) == "" {
 		items = list
 	} else {
@@ -117,12 +126,19 @@ func (s *Scope) runTasks(ctx context.Context, p *workflow.Parallel) (string, err
 func (s *Scope) repeat(ctx context.Context, p *workflow.Repeat) (output string, err error) {
 	converged := s.Node.Step.Name.Text + workflow.ConvergedSuffix
 	for i := range p.MaxIterations {
+		// After a miss, the next round reads what the first one did.
+		maps.DeleteFunc(s.vars, func(_ string, v variable) bool { return v.miss != "" })
 		output, err = s.Round(ctx, i, nil, func(ctx context.Context, round *Scope) (string, error) { return round.judged(ctx, p) })
 		if err != nil {
 			return "", err
 		}
-		if s.Test(p.Condition) || s.stopped {
-			s.SetVar(converged, strconv.FormatBool(s.Test(p.Condition)))
+		done, err := s.converged(p.Condition)
+		if err != nil {
+			s.Forget() // replaying the same rounds could only fail again
+			return output, err
+		}
+		if done || s.stopped {
+			s.SetVar(converged, strconv.FormatBool(done))
 			return output, nil
 		}
 	}
@@ -136,6 +152,21 @@ func (s *Scope) repeat(ctx context.Context, p *workflow.Repeat) (output string, 
 	return output, nil
 }
 
+// converged tests a repeat_until. An alternative that reads what this round's extract missed does
+// not hold, so a miss means another round.
+func (s *Scope) converged(c *workflow.Condition) (bool, error) {
+	for i := range c.Expr {
+		holds, err := c.Expr[i : i+1].Eval(s.Side)
+		if miss, ok := errors.AsType[*missError](err); ok && s.vars[miss.name].miss != "" {
+			continue
+		}
+		if holds || err != nil {
+			return holds, undecided(c, err)
+		}
+	}
+	return false, nil
+}
+
 // judged runs one round of a repeat_until, with its extracts and its verdict.
 func (s *Scope) judged(ctx context.Context, p *workflow.Repeat) (string, error) {
 	output, err := s.round(ctx)
@@ -146,7 +177,7 @@ func (s *Scope) judged(ctx context.Context, p *workflow.Repeat) (string, error) 
 	if err != nil {
 		return "", err
 	}
-	verdict := output
+	verdict, suffix := output, ""
 	if !p.EvaluateAgent.Blank() {
 		verdict, err = s.Work(ctx, func(ctx context.Context) (string, error) {
 			return Within(ctx, s.timeLimit(), func(ctx context.Context) (string, error) { return s.frame.x.Steps.Judge(ctx, s, output) })
@@ -154,10 +185,11 @@ func (s *Scope) judged(ctx context.Context, p *workflow.Repeat) (string, error) 
 		if err != nil {
 			return "", fmt.Errorf("the judge %s gave no verdict: %w", p.EvaluateAgent.Text, err)
 		}
-		s.SetOutput(workflow.VerdictSuffix, verdict)
+		suffix = workflow.VerdictSuffix
+		s.SetOutput(suffix, verdict)
 	}
 	if !p.ExtractVariable.Blank() {
-		err = s.take(&workflow.Extract{Variable: p.ExtractVariable, Pattern: p.ExtractPattern}, verdict)
+		err = s.take(&workflow.Extract{Variable: p.ExtractVariable, Pattern: p.ExtractPattern}, verdict, suffix)
 	}
 	return output, err
 }

@@ -14,7 +14,7 @@ func (s *Scope) RunBody(ctx context.Context, body *plan.Plan) *Outcome {
 	f := s.nest(body)
 	f.outer, f.caller = s, s.frame.caller
 	o := f.run(ctx)
-	putAll(&s.vars, f.finalVariables())
+	putAll(&s.vars, f.written())
 	s.stopped = s.stopped || f.halt != nil && f.halt.stop
 	if o.Status == event.Succeeded {
 		var tokens []string

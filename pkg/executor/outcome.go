@@ -41,13 +41,21 @@ func (o *Outcome) Cause() string {
 }
 
 // Variables returns the variables as they were left: for a workflow all, for a body those that it set.
-func (o *Outcome) Variables() map[string]string { return o.frame.finalVariables() }
+func (o *Outcome) Variables() map[string]string {
+	all := maps.Clone(o.frame.start)
+	values, misses := splitVariables(o.frame.written())
+	putAll(&all, values)
+	for name := range misses {
+		delete(all, name)
+	}
+	return all
+}
 
 // Scope returns a scope that sees every output and variable, for rendering a workflow's results.
 func (o *Outcome) Scope() *Scope { return o.frame.lastScope() }
 
-func (f *frame) finalVariables() map[string]string {
-	all := maps.Clone(f.start)
+// written returns what the steps that have ended left in variables.
+func (f *frame) written() (all map[string]variable) {
 	for _, n := range f.plan.Order {
 		if r := f.result(n); r != nil {
 			putAll(&all, r.vars)
@@ -59,7 +67,7 @@ func (f *frame) finalVariables() map[string]string {
 // lastScope returns a scope that belongs to no step, and sees the results of all that have ended.
 func (f *frame) lastScope() *Scope {
 	n := &plan.Node{Step: &workflow.Step{}, Plan: f.plan, Index: -1}
-	return &Scope{Node: n, Path: f.path, frame: f, locals: f.finalVariables(), work: f.x.Keys.NoStep(&f.site),
+	return &Scope{Node: n, Path: f.path, frame: f, effects: effects{vars: f.written()}, work: f.x.Keys.NoStep(&f.site),
 		ended: &result{token: f.x.Keys.NewToken()}}
 }
 
@@ -133,16 +141,18 @@ func (f *frame) pause() error {
 // output returns the body of the response step that ran, else the outputs of the succeeded steps
 // that no succeeded step follows. Unless the whole went well, a step also counts as followed by one
 // that failed or has yet to run: its output is then half-made, and must not pass for the result.
+// Clean-up gives no result, and does not count as following the work.
 func (f *frame) output(whole bool) (string, *event.Response) {
 	followed := make([]bool, len(f.plan.Nodes))
 	for i := len(f.plan.Order) - 1; i >= 0; i-- {
 		n := f.plan.Order[i]
 		r := f.result(n)
 		succeeded := r != nil && r.status == event.Succeeded
-		if succeeded && r.response != nil {
+		if succeeded && r.response != nil && !n.Undoes {
 			return r.output, r.response
 		}
-		if succeeded || followed[n.Index] || !whole && (r == nil || r.status != event.Skipped) {
+		unfinished := !whole && (r == nil || r.status != event.Skipped || r.failure != nil)
+		if followed[n.Index] || (succeeded || unfinished) && !f.cleansUp(n) {
 			for _, e := range n.In {
 				followed[e.From.Index] = followed[e.From.Index] || e.Blocks()
 			}
@@ -150,9 +160,15 @@ func (f *frame) output(whole bool) (string, *event.Response) {
 	}
 	var outputs []string
 	for _, n := range f.plan.Nodes {
-		if r := f.result(n); r != nil && r.status == event.Succeeded && !followed[n.Index] && r.output != "" {
+		if r := f.result(n); r != nil && r.status == event.Succeeded && !followed[n.Index] && !f.cleansUp(n) && r.output != "" {
 			outputs = append(outputs, r.output)
 		}
 	}
 	return strings.Join(outputs, "\n"), nil
+}
+
+// cleansUp reports whether a step runs to tidy or undo the work, and not to do it.
+func (f *frame) cleansUp(n *plan.Node) bool {
+	r := f.result(n)
+	return n.Undoes || n.Step.RunWhen == workflow.Always || r != nil && r.rescue
 }

@@ -28,6 +28,8 @@ type Items struct {
 	Locals  func(index int) map[string]string
 	// Value and Index name the locals that hold the item and its position. Index may be empty.
 	Value, Index string
+	// OnFailure, if set, gives the output of an item that failed, and the other items go on.
+	OnFailure func(index int, err error) string
 }
 
 // errStopped ends a list early after a stop action in an item that succeeded.
@@ -73,6 +75,9 @@ func (s *Scope) Each(ctx context.Context, items Items, work Part) ([]string, err
 			part.work = s.work.Part(item.locals, !items.Private)
 		}
 		r := part.run(ctx, work, items.Private)
+		if r.status == event.Failed && items.OnFailure != nil && !r.stopped {
+			r = &result{status: event.Succeeded, output: items.OnFailure(i, r.err)}
+		}
 		return r, t.add(i, r, items.Private)
 	}, func(_ int, r *result) error {
 		outputs = append(outputs, r.output)

@@ -33,6 +33,7 @@ type finished struct {
 	status      event.Status
 	hash, token string
 	output, err string
+	code        event.Code // of err
 	effects
 	handled    bool
 	attempts   int
@@ -103,8 +104,8 @@ func (r *Record) finish(e *event.Event) {
 	if e.Hash == "" {
 		return // it did not start this time, so what it did earlier stands
 	}
-	r.note(e, &finished{status: e.Status, hash: e.Hash, token: e.Token, output: e.Output, err: e.Error,
-		effects: effects{e.Vars, e.Outputs, e.Chosen, e.Response, e.Stopped}, handled: e.Handled, attempts: e.Attempt, durationMS: e.DurationMS})
+	r.note(e, &finished{status: e.Status, hash: e.Hash, token: e.Token, output: e.Output, err: e.Error, code: e.Code,
+		effects: effects{joinVariables(e.Vars, e.Missed), e.Outputs, e.Chosen, e.Response, e.Stopped}, handled: e.Handled, attempts: e.Attempt, durationMS: e.DurationMS})
 	if e.Status == event.Failed && r.gates[e.Path].decision == nil {
 		delete(r.gates, e.Path) // it expired, and a resume asks afresh
 	}

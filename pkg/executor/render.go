@@ -2,10 +2,8 @@ package executor
 
 import (
 	"fmt"
-	"strings"
 	"unicode/utf8"
 
-	"braidrun/pkg/condition"
 	"braidrun/pkg/event"
 	"braidrun/pkg/internal/jsontext"
 	"braidrun/pkg/internal/limit"
@@ -61,12 +59,14 @@ func (s *Scope) resolve(ref *template.Ref, follow follower) (value string, set b
 		value, set = s.frame.x.LookupEnv(ref.Name)
 		return value, set, nil
 	case template.Variable:
-		_, path, set = jsontext.Split(ref.Name, func(name string) (ok bool) {
-			value, ok = s.Var(name)
-			return ok
-		})
-		if !set {
-			return "", false, nil
+		var name string
+		var known bool
+		name, path, known = jsontext.Split(ref.Name, s.hasVariable)
+		if !known && ref.OrText {
+			return ref.Text, true, nil
+		}
+		if value, set, err = s.Need(name); !set {
+			return "", false, err
 		}
 	case template.Bare:
 		return s.resolveBare(ref, follow)
@@ -95,21 +95,24 @@ func (s *Scope) resolveBare(ref *template.Ref, follow follower) (value string, s
 			value, set = s.Output(target)
 			return true
 		}
-		value, set = s.Var(name)
+		value, set, err = s.Need(name)
 		return set || s.Node.Plan.Names.Known(name)
 	})
 	if !known {
 		return ref.Text, true, nil
 	}
 	if !set {
-		return "", isOutput, nil
+		return nothing(path), isOutput, err
 	}
 	value, err = follow(ref, path, value)
 	return value, true, err
 }
 
 func (s *Scope) resolveStep(ref *template.Ref, follow follower) (string, error) {
-	target, _ := s.Node.Plan.Output(ref.Name) // the plan has refused unknown steps
+	target, known := s.Node.Plan.Output(ref.Name)
+	if !known { // angle brackets in the settings of an agent, which other steps share
+		return ref.Text, nil
+	}
 	switch ref.Source {
 	case template.Status:
 		return string(s.ending(target.Node).status), nil
@@ -127,64 +130,13 @@ func (s *Scope) resolveStep(ref *template.Ref, follow follower) (string, error) 
 	}
 	value, ok := s.Output(target)
 	if !ok {
-		return "", nil
+		return nothing(ref.Path), nil
 	}
 	value, err := follow(ref, ref.Path, value)
 	if err != nil && s.ending(target.Node).status == event.Failed {
 		return "", nil // a clean-up step may read a field of a step that failed
 	}
 	return value, err
-}
-
-// Test evaluates a condition. A nil one is true, and one that cannot be parsed is false.
-func (s *Scope) Test(c *workflow.Condition) bool { return c == nil || c.Expr.Eval(s.left) }
-
-// left reads the left side of a comparison: a variable, else an output. A missing field is empty.
-func (s *Scope) left(text string) (value string, ok bool) {
-	_, path, ok := jsontext.Split(text, func(name string) (found bool) {
-		value, found = s.Var(name)
-		if found || s.Node.Plan.Names.Known(name) {
-			return true
-		}
-		target, found := s.Node.Plan.Output(name)
-		if found {
-			value, _ = s.Output(target)
-		}
-		return found
-	})
-	value, _ = s.frame.x.field(value, path)
-	return value, ok
-}
-
-// Explain says why a condition does not hold, with the values that it saw.
-func (s *Scope) Explain(c *workflow.Condition) string {
-	if c.Err != nil {
-		return fmt.Sprintf("its condition cannot be parsed, so it counts as false: %s", c.Text)
-	}
-	var seen []string
-	told := map[string]bool{}
-	for _, group := range c.Expr {
-		for _, comparison := range group {
-			if told[comparison.Left] {
-				continue
-			}
-			told[comparison.Left] = true
-			seen = append(seen, s.describe(comparison))
-		}
-	}
-	return fmt.Sprintf("%s is false (%s)", strings.TrimSpace(c.Text), strings.Join(seen, ", "))
-}
-
-func (s *Scope) describe(c condition.Comparison) string {
-	value := c.Value(s.left)
-	text := c.Left + " is " + s.Excerpt(value)
-	if value == "" {
-		text = c.Left + " is empty"
-	}
-	if c.Op.Orders() && !condition.IsNumber(value) {
-		text += ", which is not a number"
-	}
-	return text
 }
 
 // Excerpt quotes the start of a text for a message. It masks first: a cut or an escape would hide a

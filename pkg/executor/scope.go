@@ -31,10 +31,11 @@ type Scope struct {
 	attempts int
 
 	// For a whole step only.
-	ended    *result
-	handles  failures // those that chose it as their handler
-	slot     bool     // the scheduler has taken a slot for it
-	shielded bool     // it may go on after a halt, as clean-up does
+	ended     *result
+	undecided error    // why its condition is neither true nor false
+	handles   failures // those that chose it as their handler
+	slot      bool     // the scheduler has taken a slot for it
+	shielded  bool     // it may go on after a halt, as clean-up does
 }
 
 // Workflow returns the workflow that the step belongs to.
@@ -87,7 +88,7 @@ func (s *Scope) Notice(format string, args ...any) {
 // SetVar sets a variable. It is kept even if the step goes on to fail.
 func (s *Scope) SetVar(name, value string) {
 	if name != "" {
-		put(&s.vars, name, value)
+		put(&s.vars, name, variable{text: value})
 	}
 }
 
@@ -130,16 +131,16 @@ func (s *Scope) release() {
 	}
 }
 
-func put(m *map[string]string, name, value string) {
+func put[V any](m *map[string]V, name string, value V) {
 	if *m == nil {
-		*m = map[string]string{}
+		*m = map[string]V{}
 	}
 	(*m)[name] = value
 }
 
-func putAll(m *map[string]string, from map[string]string) {
+func putAll[V any](m *map[string]V, from map[string]V) {
 	if *m == nil && len(from) > 0 {
-		*m = make(map[string]string, len(from))
+		*m = make(map[string]V, len(from))
 	}
 	maps.Copy(*m, from)
 }

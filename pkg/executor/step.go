@@ -67,9 +67,10 @@ func (s *Scope) conclude(ctx context.Context, r *result, work func(context.Conte
 	}
 	r.effects = s.effects
 	e.Status, e.Output, e.Reason, e.Token, e.Handled = r.status, r.output, r.reason, r.token, s.hasHandlers()
-	e.Vars, e.Outputs, e.Chosen, e.Response, e.Stopped = r.vars, r.outputs, r.routes, r.response, r.stopped
+	e.Vars, e.Missed = splitVariables(r.vars)
+	e.Outputs, e.Chosen, e.Response, e.Stopped = r.outputs, r.routes, r.response, r.stopped
 	if r.status == event.Failed {
-		e.Error = r.err.Error()
+		e.Error, e.Code = r.err.Error(), event.CodeOf(r.err)
 	}
 	s.Emit(e)
 }
@@ -82,7 +83,7 @@ func (s *Scope) reuse(done *finished, r *result) {
 		r.reason = "it was " + done.path
 	}
 	if done.status == event.Failed {
-		r.err = errors.New(done.err)
+		r.err = &event.CodedError{Code: done.code, Text: done.err}
 	}
 }
 
@@ -133,6 +134,9 @@ func (r *result) classify(ctx context.Context, path string) {
 // body applies the modifiers, outermost first.
 func (s *Scope) body(ctx context.Context) (output string, err error) {
 	step := s.Node.Step
+	if s.undecided != nil {
+		return "", s.undecided
+	}
 	if err := s.aggregate(step.Aggregate); err != nil {
 		return "", err
 	}
@@ -204,6 +208,9 @@ func retriable(err error) bool {
 
 // attempt runs the kind within its time limit, which starts once it has a slot.
 func (s *Scope) attempt(ctx context.Context) (string, error) {
+	if err := s.needEnv(); err != nil {
+		return "", err
+	}
 	limited := func(ctx context.Context) (string, error) {
 		return Within(ctx, s.timeLimit(), func(ctx context.Context) (string, error) { return s.frame.x.Steps.Run(ctx, s) })
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"braidrun/pkg/condition"
 	"braidrun/pkg/event"
 	"braidrun/pkg/plan"
 	"braidrun/pkg/workflow"
@@ -13,6 +14,36 @@ import (
 
 // Every write of a variable keeps its own value, and a step reads the one that the plan gave it.
 // So no step sees the work of one that may or may not have finished.
+
+// variable is what a step has left in a variable.
+type variable struct {
+	text  string
+	miss  string // if set, it has no value, and this says which extract found nothing
+	start bool   // no step has set it
+}
+
+// splitVariables returns the variables that have a value, and the misses of the others.
+func splitVariables(vars map[string]variable) (values, misses map[string]string) {
+	for name, v := range vars {
+		if v.miss == "" {
+			put(&values, name, v.text)
+		} else {
+			put(&misses, name, v.miss)
+		}
+	}
+	return values, misses
+}
+
+// joinVariables undoes splitVariables.
+func joinVariables(values, misses map[string]string) (vars map[string]variable) {
+	for name, text := range values {
+		put(&vars, name, variable{text: text})
+	}
+	for name, miss := range misses {
+		put(&vars, name, variable{miss: miss})
+	}
+	return vars
+}
 
 // version is a variable after one step that may set it.
 type version struct {
@@ -28,16 +59,18 @@ func (f *frame) publishVersions(n *plan.Node, r *result) {
 		} else if w.Prev != nil {
 			*v = f.versions[w.Prev.ID]
 		}
-		if r.status == event.Failed || r.status == event.Blocked {
+		if r.failure != nil || r.status == event.Blocked {
 			v.taint = v.taint.with(r.taint)
 		}
 	}
 }
 
-// Var returns a variable, and whether it is set.
+// Var returns a variable, and whether it is set. What users' text reads goes through Need.
 func (s *Scope) Var(name string) (string, bool) {
-	if value, ok := s.lookup(name, true); ok {
-		return value, true
+	if v, ok := s.lookup(name); v.start {
+		return s.frame.x.Steps.StartValue(s, name, v.text), true
+	} else if ok {
+		return v.text, v.miss == ""
 	}
 	if slices.Contains(workflow.Builtins(), name) {
 		return s.frame.x.Steps.Builtin(s, name), true
@@ -45,15 +78,37 @@ func (s *Scope) Var(name string) (string, bool) {
 	return "", false
 }
 
-// lookup finds a variable that is not built in. Without carried, it leaves out what the step and
-// those around it have set so far, which is what earlier rounds left.
-func (s *Scope) lookup(name string, carried bool) (string, bool) {
-	for at := s; at != nil; at = at.parent {
-		if value, ok := at.vars[name]; ok && carried {
-			return value, true
+// Need is Var, with an error for a variable that ought to have a value which is not known: one that
+// an extract missed, or the text of a file that could not be read.
+func (s *Scope) Need(name string) (value string, set bool, err error) {
+	value, set = s.Var(name)
+	if set {
+		return value, true, nil
+	}
+	if v, ok := s.lookup(name); ok {
+		return "", false, &condition.Absent{Err: &missError{name, v.miss}}
+	}
+	return "", false, s.frame.x.Steps.Unreadable(s, name)
+}
+
+// needEnv is Need for each variable that the step's script names in its environment.
+func (s *Scope) needEnv() error {
+	for _, name := range s.Node.EnvReads {
+		if _, _, err := s.Need(name); err != nil {
+			return &Permanent{Err: err}
 		}
-		if value, ok := at.locals[name]; ok {
-			return value, true
+	}
+	return nil
+}
+
+// lookup finds a variable that is not built in.
+func (s *Scope) lookup(name string) (variable, bool) {
+	for at := s; at != nil; at = at.parent {
+		if v, ok := at.vars[name]; ok {
+			return v, true
+		}
+		if text, ok := at.locals[name]; ok {
+			return variable{text: text}, true
 		}
 	}
 	f := s.frame
@@ -67,10 +122,10 @@ func (s *Scope) lookup(name string, carried bool) (string, bool) {
 		}
 	}
 	if f.outer != nil {
-		return f.outer.lookup(name, carried)
+		return f.outer.lookup(name)
 	}
-	value, ok := f.start[name]
-	return value, ok
+	text, ok := f.start[name]
+	return variable{text: text, start: ok}, ok
 }
 
 // Variables returns, in a map of the caller's own, every variable that is set. The built-in ones
@@ -85,15 +140,26 @@ func (s *Scope) Variables() map[string]string {
 		all = f.outer.Variables()
 	default:
 		all = make(map[string]string, len(f.start))
-		maps.Copy(all, f.start)
+		for name, value := range f.start {
+			all[name] = f.x.Steps.StartValue(s, name, value)
+		}
+	}
+	apply := func(name string, v variable) {
+		if v.miss == "" {
+			all[name] = v.text
+		} else {
+			delete(all, name)
+		}
 	}
 	if s.parent == nil {
 		for name, setter := range f.view(s.Node) {
-			all[name] = f.result(setter).vars[name]
+			apply(name, f.result(setter).vars[name])
 		}
 	}
 	maps.Copy(all, s.locals)
-	maps.Copy(all, s.vars)
+	for name, v := range s.vars {
+		apply(name, v)
+	}
 	return all
 }
 
@@ -171,8 +237,8 @@ func (f *frame) ancestors(n *plan.Node, visit func(*plan.Node) bool) {
 // environment variable. It implements keys.Values.
 func (s *Scope) Read(name string) (string, bool) {
 	mangled, inScript := strings.CutPrefix(name, template.VariablePrefix)
-	if value, ok := s.lookup(name, true); ok || !inScript {
-		return value, ok
+	if v, ok := s.lookup(name); ok || !inScript {
+		return v.text, ok && v.miss == ""
 	}
 	var match, found string
 	for name, value := range s.Variables() {

@@ -49,6 +49,12 @@ func (d *decoder) decode(v reflect.Value, t *workflow.Type, key *workflow.Key, w
 		d.decodeValue(v, n)
 	default:
 		d.decodeScalar(v, t, key, n.Value, position(n))
+		if n.LineComment != "" && t.Shape == workflow.ScalarShape {
+			_, isTemplate := v.Addr().Interface().(interface{ Static() bool })
+			if _, isCondition := v.Addr().Interface().(*workflow.Condition); isTemplate || isCondition {
+				d.checkComment(n, isTemplate)
+			}
+		}
 	}
 	d.finish(whole, t)
 	return true

@@ -125,6 +125,7 @@ func (d *decoder) value(n *yaml.Node, templated bool) workflow.Value {
 		v.Form, v.Text = workflow.Literal, n.Value
 	default:
 		v.Form, v.Text = workflow.Text, n.Value
+		d.checkComment(n, templated)
 		if templated {
 			v.Template.Set(n.Value, v.Pos, d.r)
 		}

@@ -28,26 +28,28 @@ func (b *builder) reportUnparsable(n *Node, c *workflow.Condition) {
 	if c.Err.Rewrite != "" {
 		fault.Fix("write: %s", c.Err.Rewrite)
 	}
-	// Counted as false, it would skip the gate and let what follows run unapproved.
-	fault.Runnable = !n.Step.Gated()
+	// A step's own condition skips it and blocks what follows. Any other has no such safe reading, and
+	// a run that cannot reach its gate is not worth starting.
+	fault.Runnable = c == n.Step.Condition && !n.Step.Gated()
 }
 
 func (b *builder) checkComparison(c *workflow.Condition, comparison condition.Comparison) {
 	right := comparison.Right
 	quoted := strings.Contains(c.Text, "'"+right+"'") || strings.Contains(c.Text, `"`+right+`"`)
 	switch {
+	case comparison.RightIsValue:
 	case !quoted && (strings.Contains(right, "&&") || strings.Contains(right, "||")):
 		b.r.Warnf(c.Pos, diag.NeverTrue, "%q is read as one value", right).Fix("put spaces around && and ||, and quote any value that holds an apostrophe")
 	case comparison.Op.Orders() && !condition.IsNumber(right):
 		fault := b.r.Warnf(c.Pos, diag.NeverTrue, "%s compares numbers, and %q is not one, so this is always false", comparison.Op, right)
 		if b.names.Known(right) {
-			fault.Fix("the right side is always literal; compare two values in a function step")
+			fault.Fix("for the variable, write <variable.%s>", right)
 		}
 	case !quoted && containsWord(right, "and", "or", "AND", "OR") && containsWord(right, "==", "!=", "<", "<=", ">", ">="):
 		b.r.Warnf(c.Pos, diag.NeverTrue, "%q is read as one value", right).Fix("join comparisons with && and ||")
 	case !quoted && b.names.Known(right):
 		b.r.Warnf(c.Pos, diag.NeverTrue, "%s is compared as the text %q, not as the variable", right, right).
-			Fix("compare two values in a function step; if the text is meant, put it in quotes")
+			Fix("write <variable.%s>; if the text is meant, put it in quotes", right)
 	}
 }
 

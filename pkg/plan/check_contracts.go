@@ -34,6 +34,18 @@ func (b *builder) checkModule(contract *workflow.Module) {
 	}
 }
 
+// settleAngles makes references of the angle brackets that name a step or a variable of the child.
+func settleAngles(child *Plan, t workflow.Template) {
+	for i, part := range t.Parts {
+		if part.Maybe == nil {
+			continue
+		}
+		if _, isStep := child.Output(part.Maybe.Name); isStep || part.Maybe.Source == template.Variable {
+			t.Parts[i].Ref = part.Maybe
+		}
+	}
+}
+
 // checkRenderedIn reports the names of a template that a workflow has no value for when it ends.
 func (b *builder) checkRenderedIn(p *Plan, t workflow.Template) {
 	for _, ref := range t.Refs() {
@@ -75,6 +87,7 @@ func (b *builder) checkCall(call *workflow.SubWorkflow, child *Plan) {
 		_, isStep := child.Output(name)
 		switch {
 		case !output.Value.Static():
+			settleAngles(child, output.Value)
 			b.checkRenderedIn(child, output.Value)
 		case w.Contract() != nil && !slices.Contains(outputs, name):
 			b.r.Errorf(output.Value.Pos, diag.Contract, "%s has no output named %q", w.Name, name).Fix("its outputs are %s", workflow.OneOf(outputs)).Suggest(name, outputs)

@@ -39,11 +39,12 @@ type Node struct {
 	In  []Edge
 	Out []*Node
 
-	Reads   []Read   // the variables that it names, its bodies' included
-	Writes  []*Write // the variables that it may set, likewise
-	Sources []*Node  // the steps whose results it names, here or further out
-	Bodies  []*Plan  // one for each of Uses.Bodies
-	Child   *Plan
+	Reads    []Read   // the variables that it names, its bodies' included
+	EnvReads []string // those of them that its own script names as WF_VAR_NAME
+	Writes   []*Write // the variables that it may set, likewise
+	Sources  []*Node  // the steps whose results it names, here or further out
+	Bodies   []*Plan  // one for each of Uses.Bodies
+	Child    *Plan
 	// List is what the step reads to make its list of items, and Item what each of them reads.
 	List, Item Named
 

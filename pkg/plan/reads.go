@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -21,6 +22,7 @@ type site struct {
 	before     bool // read before the step starts, so its own locals and outputs do not exist
 	after      bool // read by an action
 	list       bool // read to make the step's list
+	optional   bool // read only to see whether it is there
 }
 
 // named returns where the step keeps what is read here, or nil if that has no bearing on its items.
@@ -52,10 +54,16 @@ func (b *builder) linkReads(n *Node) {
 		s := site{builder: b, n: n, before: c == n.Step.Condition, text: workflow.Template{Pos: c.Pos}}
 		s.text.Source = c.Text
 		for _, comparison := range slices.Concat(c.Expr...) {
-			s.start = strings.Index(c.Text, comparison.Left)
-			s.end = s.start + len(comparison.Left)
-			s.readLeft(comparison.Left)
+			s.optional = comparison.TestsPresence()
+			s.readSide(comparison.Left)
+			if comparison.RightIsValue {
+				s.readSide(comparison.Right)
+			}
 		}
+	}
+	for _, e := range n.Step.Extract {
+		s := site{builder: b, n: n, text: workflow.Template{Pos: e.JSONPath.Pos}}
+		s.checkPath(Target{Node: n}, e.Path)
 	}
 }
 
@@ -74,27 +82,74 @@ func (b *builder) linkOutside() {
 }
 
 func (s site) readTemplate() {
-	for _, part := range s.text.Parts {
-		ref := part.Ref
+	for i := range s.text.Parts {
+		part := &s.text.Parts[i] // the workflow's own, so that what is settled here holds in the run
+		ref := cmp.Or(part.Ref, part.Maybe)
 		if ref == nil {
 			continue
 		}
 		s.start, s.end = ref.Start, ref.Start+len(ref.Text)
-		switch ref.Source {
-		case template.Secret:
-			s.names.Secrets = append(s.names.Secrets, workflow.Name{Text: ref.Name, Pos: s.text.Pos})
-		case template.Env:
-			s.names.Env = append(s.names.Env, workflow.Name{Text: ref.Name, Pos: s.text.Pos})
-		case template.Variable:
-			if name, _, ok := jsontext.Split(ref.Name, s.knows); ok {
-				s.readVariable(name)
-			} else {
-				s.unknownVariable(ref.Name, name, true)
-			}
-		case template.Bare:
-			s.readBare(ref.Name)
-		default:
+		if part.Maybe == nil {
+			s.readRef(ref)
+		} else if s.readMaybe(ref) {
+			part.Ref = ref
+		}
+	}
+}
+
+func (s site) readRef(ref *template.Ref) {
+	switch ref.Source {
+	case template.Secret:
+		s.names.Secrets = append(s.names.Secrets, workflow.Name{Text: ref.Name, Pos: s.text.Pos})
+	case template.Env:
+		s.names.Env = append(s.names.Env, workflow.Name{Text: ref.Name, Pos: s.text.Pos})
+	case template.Variable:
+		if name, _, ok := jsontext.Split(ref.Name, s.knows); ok {
+			s.readVariable(name)
+		} else {
+			s.unknownVariable(ref.Name, name)
+		}
+	case template.Bare:
+		s.readBare(ref)
+	default:
+		s.readStep(ref)
+	}
+}
+
+// readMaybe reads what stands in angle brackets in prose, and reports whether it is a reference.
+func (s site) readMaybe(ref *template.Ref) bool {
+	if ref.Source != template.Variable {
+		_, known := s.n.Plan.Output(ref.Name)
+		if known {
 			s.readStep(ref)
+		} else {
+			s.nearMiss(ref, ref.Name, diag.UnknownStep, s.n.Plan.stepNames)
+		}
+		return known
+	}
+	name, _, known := jsontext.Split(ref.Name, s.knows)
+	if !known {
+		s.names.mention(ref.Name) // --var may still give it
+		s.nearMiss(ref, name, diag.UnknownVariable, s.names.known)
+		ref.OrText = true
+	}
+	s.readVariable(name)
+	return true
+}
+
+// nearMiss warns of text that would be a reference if one of its letters were different.
+func (s site) nearMiss(ref *template.Ref, name string, code diag.Code, known func() []string) {
+	s.suggestions++
+	if s.suggestions > maxSuggestions {
+		return
+	}
+	near, written := diag.Nearest(name, known()), strings.TrimLeft(ref.Text, "{< ")
+	if near != "" && len(name) > 2 {
+		r, pos := s.locate()
+		fault := r.Warnf(pos, code, "nothing is named %q, so %s stays as text", name, ref.Text).
+			Fix("did you mean %s? For the text itself, write %s", strings.Replace(ref.Text, name, near, 1), strings.Replace(ref.Text, written, "!"+written, 1))
+		if code == diag.UnknownVariable {
+			fault.Variable = name
 		}
 	}
 }
@@ -119,7 +174,7 @@ func (s site) readVariable(name string) {
 	}
 }
 
-func (s site) unknownVariable(text, name string, needed bool) {
+func (s site) unknownVariable(text, name string) {
 	s.names.mention(text)
 	s.readVariable(name)
 	r, pos := s.locate()
@@ -127,12 +182,12 @@ func (s site) unknownVariable(text, name string, needed bool) {
 		Fix("declare it under variables, or give it with --var %s=VALUE", name)
 	fault.Variable = name
 	s.suggest(fault, name, func() []string { return append(s.names.known(), s.n.Uses.Locals...) })
-	if step, ok := strings.CutPrefix(text, "steps."); ok && !needed {
+	if step, ok := strings.CutPrefix(text, "steps."); ok && s.text.Static() {
 		fault.Fix("in a condition, a step's output is its name alone: %s", strings.Replace(step, ".output", "", 1))
 	} else if _, ok := s.n.Plan.Output(name); ok {
 		fault.Fix("for the step's output, write {{steps.%s.output}}", name)
 	}
-	if needed && !s.top.Open && s.n.Index >= 0 {
+	if !s.optional && !s.top.Open && s.n.Index >= 0 {
 		s.names.Needs = append(s.names.Needs, Need{workflow.Name{Text: name, Pos: s.text.Pos}, s.n})
 	}
 }
@@ -157,35 +212,53 @@ func (n *Node) Inside(other *Node) bool {
 	return false
 }
 
-func (s site) readBare(text string) {
-	name, _, ok := jsontext.Split(text, func(name string) bool {
+func (s site) readBare(ref *template.Ref) {
+	name, path, ok := jsontext.Split(ref.Name, func(name string) bool {
 		_, isOutput := s.n.BareTarget(name)
 		return isOutput || s.knows(name)
 	})
 	if target, isOutput := s.n.BareTarget(name); isOutput {
+		s.checkPath(target, path)
 		s.readOutput(target, ReadsOutput)
 		return
 	}
 	if !ok {
-		s.names.mention(text) // --var may still give it
+		s.names.mention(ref.Name) // --var may still give it
+		s.nearMiss(ref, name, diag.UnknownVariable, func() []string {
+			return slices.Concat(s.names.known(), s.n.Uses.Locals, s.n.Plan.stepNames())
+		})
 	}
 	s.readVariable(name)
 }
 
-// readLeft reads the left side of a comparison: a variable, else an output, else a number.
-func (s site) readLeft(text string) {
-	name, _, ok := jsontext.Split(text, func(name string) bool {
-		_, isOutput := s.n.Plan.Output(name)
+// SideTarget returns the output that a bare name in one of the step's conditions reads, if it reads
+// one. A variable of that name comes first, but only one that the file knows.
+func (n *Node) SideTarget(name string) (Target, bool) {
+	target, ok := n.Plan.Output(name)
+	return target, ok && !n.Plan.Names.Known(name) && !n.SeesLocal(name)
+}
+
+// readSide reads a side of a comparison: a reference, else a variable, an output or a number.
+func (s site) readSide(text string) {
+	s.start = strings.Index(s.text.Source, text)
+	s.end = s.start + len(text)
+	if ref := template.Angled(text); ref != nil {
+		s.readRef(ref)
+		return
+	}
+	name, path, ok := jsontext.Split(text, func(name string) bool {
+		_, isOutput := s.n.SideTarget(name)
 		return isOutput || s.knows(name)
 	})
-	target, isOutput := s.n.Plan.Output(name)
+	target, isOutput := s.n.SideTarget(name)
 	switch {
-	case isOutput && !s.names.Known(name) && !s.n.SeesLocal(name):
+	case isOutput:
+		s.checkPath(target, path)
 		s.readOutput(target, ReadsOutput)
 	case ok:
 		s.readVariable(name)
 	case !condition.IsNumber(text):
-		s.unknownVariable(text, name, false)
+		s.unknownVariable(text, name)
 	}
 }
 
@@ -200,6 +273,7 @@ func (s site) readStep(ref *template.Ref) {
 		r, pos := s.locate()
 		r.Errorf(pos, diag.BadReference, "the step %q makes no HTTP request", ref.Name).Fix("only an api step has .http")
 	}
+	s.checkPath(target, ref.Path)
 	if ref.Source == template.Status || ref.Source == template.Error {
 		s.readOutput(target, ReadsStatus)
 	} else {
@@ -251,6 +325,7 @@ func (s site) readEnv(name template.EnvName) {
 	variables := s.names.byMangled[mangled]
 	for _, variable := range variables {
 		s.readVariable(variable)
+		s.n.EnvReads = append(s.n.EnvReads, variable)
 	}
 	if len(variables) == 0 {
 		// Given with --var, it must still count as read when a run is resumed.

@@ -149,7 +149,7 @@ func checkApprovals(p *plan.Plan, approve []string) error {
 func doubts(w *Workflow, given map[string]string) (texts []string) {
 	for _, d := range w.Faults {
 		if d.Runnable {
-			texts = append(texts, fmt.Sprintf("%s:%d:%d: %s; it counts as false (%s)", d.Source.Name, d.Pos.Line, d.Pos.Col, d.Message, d.Hint))
+			texts = append(texts, fmt.Sprintf("%s:%d:%d: %s; the step is skipped, and those after it are blocked (%s)", d.Source.Name, d.Pos.Line, d.Pos.Col, d.Message, d.Hint))
 		}
 	}
 	names := w.Plan.Names

@@ -56,7 +56,7 @@ func (run *Run) Execute(ctx context.Context, sinks ...event.Sink) error {
 
 	started := time.Now()
 	events.Emit(event.Event{Type: event.RunStarted, Run: run.describe()})
-	for _, text := range append(doubts(run.Workflow, run.Variables), steps.MissingTexts(run.start.Plan, run.start.Variables)...) {
+	for _, text := range append(doubts(run.Workflow, run.Variables), run.steps.MissingTexts(run.start.Plan, run.start.Variables)...) {
 		run.warn(text)
 	}
 	if slots := cap(run.executor.Slots); slots < run.Jobs {

@@ -91,7 +91,10 @@ func (st *Steps) workDir(s *executor.Scope) (string, error) {
 	}
 	isolation := s.Workflow().Isolation
 	dir := st.expand(s, isolation.WorkingDirPattern)
-	return dir, st.folders.make(st.owner(s, dir), dir, isolation.Cleanup)
+	if err := st.folders.make(st.owner(s, dir), dir, isolation.Cleanup); err != nil {
+		return dir, err
+	}
+	return dir, st.linkOutput(s, dir)
 }
 
 // outputDir is outputPath, made if it does not exist.

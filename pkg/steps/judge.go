@@ -40,6 +40,9 @@ func passingVerdict(s *executor.Scope, repeat *workflow.Repeat) string {
 	own := s.Node.Name + workflow.VerdictSuffix
 	label := llm.MockText(repeat.EvaluateAgent.Text, s.Path+workflow.VerdictSuffix)
 	for _, comparison := range slices.Concat(repeat.Condition.Expr...) {
+		if comparison.RightIsValue {
+			comparison.Right, _ = s.Side(comparison.Right) // the test itself reports an error
+		}
 		values := []string{comparison.Right}
 		if n, err := strconv.ParseFloat(comparison.Right, 64); err == nil {
 			for _, change := range []float64{1, -1, 0.05, -0.05} {
@@ -48,7 +51,7 @@ func passingVerdict(s *executor.Scope, repeat *workflow.Repeat) string {
 		}
 		for _, value := range append(values, "mock") {
 			switch {
-			case !comparison.Holds(value):
+			case !comparison.Op.Holds(value, comparison.Right):
 			case comparison.Left == own:
 				return value
 			case comparison.Left == repeat.ExtractVariable.Text:

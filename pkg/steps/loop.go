@@ -3,9 +3,12 @@ package steps
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"strconv"
+	"strings"
 
 	"braidrun/pkg/executor"
 	"braidrun/pkg/internal/jsontext"
@@ -36,6 +39,12 @@ func runRound(ctx context.Context, round *executor.Scope) (string, error) {
 	return outcome.Output, outcome.Err
 }
 
+// failedRound returns what stands for a failed round in the loop's output.
+func failedRound(s *executor.Scope, index int, err error) string {
+	s.Warn("round %d failed, and the loop goes on as continue_on_error says: %v", index, err)
+	return `{"error":` + jsontext.Quote(err.Error()) + "}"
+}
+
 // loopLocals gives a round its variables. With no list, the item is the index.
 func loopLocals(loop *workflow.Loop, items []string, i int) map[string]string {
 	index := strconv.Itoa(i)
@@ -50,6 +59,9 @@ func runList(ctx context.Context, s *executor.Scope, loop *workflow.Loop) (_ []s
 	var items []string
 	each := executor.Items{Limit: loop.MaxParallel, Private: loop.MaxParallel > 1, Value: loop.ItemVariable, Index: loop.IndexVariable,
 		Locals: func(i int) map[string]string { return loopLocals(loop, items, i) }}
+	if loop.ContinueOnError {
+		each.OnFailure = func(i int, err error) string { return failedRound(s, i, err) }
+	}
 	if loop.Has("count") {
 		each.Count, err = renderWhole(s, "count", loop.Count, 0, math.MaxInt32)
 	} else {
@@ -65,7 +77,8 @@ func runList(ctx context.Context, s *executor.Scope, loop *workflow.Loop) (_ []s
 	return s.Each(ctx, each, runRound)
 }
 
-// loopItems returns the elements of an array, or the members of an object as {"key", "value"}.
+// loopItems returns the elements of an array, the members of an object as {"key", "value"}, or the
+// lines of a text.
 func loopItems(s *executor.Scope, over workflow.Data) ([]string, error) {
 	text, err := renderData(s, over, s.Render)
 	if err != nil {
@@ -77,14 +90,36 @@ func loopItems(s *executor.Scope, over workflow.Data) ([]string, error) {
 	if entries, ok := jsontext.Entries(text); ok {
 		return entries, nil
 	}
-	return nil, fmt.Errorf("over must give a JSON array or object, not %s; for lines of text, use iterate_over", s.Excerpt(text))
+	lines := executor.Split(jsontext.Unfence(text), "\n")
+	if !isLines(lines) {
+		return nil, fmt.Errorf("over must give a JSON array or object, or lines of text, but %s is JSON that is null, malformed or has other text around it; "+
+			"take the list out with extract, or for lines that only look like JSON use iterate_over", s.Excerpt(text))
+	}
+	return lines, nil
+}
+
+// isLines tells a list of lines, which may be JSON Lines, from a JSON list that cannot be read.
+func isLines(lines []string) bool {
+	notJSON := func(line string) bool { return !jsontext.Valid(line) }
+	if !slices.ContainsFunc(lines, notJSON) {
+		return !slices.Equal(lines, []string{"null"})
+	}
+	return !slices.ContainsFunc(lines, func(line string) bool {
+		_, announced, _ := strings.Cut(line, ": ")
+		return jsontext.Opens(line) || strings.HasPrefix(line, "```") || len(lines) == 1 && jsontext.Opens(announced)
+	})
 }
 
 func runWhile(ctx context.Context, s *executor.Scope, loop *workflow.Loop) (results []string, _ error) {
 	most, size := cmp.Or(loop.MaxIterations, defaultWhileRounds), 0
 	for i := 0; !s.Stopped(); i++ {
 		locals := loopLocals(loop, nil, i)
-		if !s.With(locals).Test(loop.While) {
+		holds, err := s.With(locals).Test(loop.While)
+		if err != nil {
+			s.Forget() // replaying the same rounds could only fail again
+			return nil, err
+		}
+		if !holds {
 			break
 		}
 		if i == most {
@@ -92,7 +127,9 @@ func runWhile(ctx context.Context, s *executor.Scope, loop *workflow.Loop) (resu
 			return nil, fmt.Errorf("%s still holds after %d rounds; raise max_iterations if the loop needs more", loop.While.Text, most)
 		}
 		result, err := s.Round(ctx, i, locals, runRound)
-		if err != nil {
+		if _, failed := errors.AsType[*executor.StepError](err); failed && loop.ContinueOnError && ctx.Err() == nil && !s.Stopped() {
+			result = failedRound(s, i, err)
+		} else if err != nil {
 			return nil, fmt.Errorf("round %d: %w", i, err)
 		}
 		size += len(result)

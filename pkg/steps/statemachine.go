@@ -3,6 +3,7 @@ package steps
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -98,7 +99,12 @@ func (m *machine) visit(ctx context.Context, s *executor.Scope, state *workflow.
 		if t.Event.Text != raised {
 			continue
 		}
-		if !s.Test(t.Condition) {
+		holds, err := s.Test(t.Condition)
+		if err != nil {
+			s.Forget() // the same output could only fail again
+			return "", errors.Join(failure, err)
+		}
+		if !holds {
 			passed = append(passed, "; "+s.Explain(t.Condition))
 			continue
 		}

@@ -54,13 +54,14 @@ type Steps struct {
 	// RunID and RunDir are set by Begin. RunDir is the record's folder, or a temporary one.
 	RunID, RunDir string
 
-	folders   folders
-	scripts   scripts
-	agents    agents
-	searches  searches
-	resolved  sync.Map // the paths that file variables have resolved to
-	functions sync.Map // of *plan.Node to *function.Function
-	schemas   sync.Map // of a schema's text to *jsoncheck.Schema
+	folders    folders
+	scripts    scripts
+	agents     agents
+	searches   searches
+	resolved   sync.Map // the paths that file variables have resolved to
+	unreadable sync.Map // of such a path to the error that kept its text from being read
+	functions  sync.Map // of *plan.Node to *function.Function
+	schemas    sync.Map // of a schema's text to *jsoncheck.Schema
 }
 
 // New returns the steps of a run that has not begun.
@@ -121,6 +122,8 @@ func kindOf(step *workflow.Step) kind {
 		return kind{run: (*Steps).runStateMachine}
 	case *workflow.SubWorkflow:
 		return kind{run: (*Steps).runSubWorkflow, observes: true}
+	case *workflow.Fail:
+		return kind{run: (*Steps).runFail}
 	case *workflow.Set:
 		return kind{run: (*Steps).runSet}
 	}

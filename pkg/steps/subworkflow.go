@@ -1,13 +1,11 @@
 package steps
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
 	"strings"
 
-	"braidrun/pkg/event"
 	"braidrun/pkg/executor"
 	"braidrun/pkg/internal/jsontext"
 	"braidrun/pkg/workflow"
@@ -31,19 +29,14 @@ func (st *Steps) runSubWorkflow(ctx context.Context, s *executor.Scope) (string,
 	if err != nil {
 		return "", err
 	}
-	for _, warning := range MissingTexts(s.Node.Child, variables) {
+	for _, warning := range st.MissingTexts(s.Node.Child, variables) {
 		s.Warn("%s", warning)
 	}
 	outcome := s.RunChild(ctx, variables)
-	if outcome.Status == event.Paused || outcome.Status == event.Cancelled {
+	if outcome.Err != nil {
 		return "", outcome.Err
 	}
-	// A child that failed hands back what it has too, for the step's handlers.
-	output, err := childOutputs(s, call, outcome)
-	if err = cmp.Or(outcome.Err, err); err != nil {
-		return "", err
-	}
-	return output, nil
+	return childOutputs(s, call, outcome)
 }
 
 // childInputs returns the child's variables that the call or the contract's defaults fill.
@@ -87,45 +80,47 @@ func childInputs(s *executor.Scope, call *workflow.SubWorkflow) (map[string]stri
 	return variables, nil
 }
 
-// childOutputs sets the variables that the call maps, and returns the step's output.
-func childOutputs(s *executor.Scope, call *workflow.SubWorkflow, outcome *executor.Outcome) (_ string, fault error) {
+// childOutputs sets the variables that the call maps, all or none, and returns the step's output.
+func childOutputs(s *executor.Scope, call *workflow.SubWorkflow, outcome *executor.Outcome) (string, error) {
 	child, contract := outcome.Scope(), call.Child.Contract()
 	var names, values []string
 	if contract != nil {
 		for _, output := range contract.Outputs {
 			value, err := child.Render(output.Source)
 			if err != nil {
-				fault = cmp.Or(fault, fmt.Errorf("the output %s: %w", output.Name.Text, err))
+				return "", fmt.Errorf("the output %s: %w", output.Name.Text, err)
 			}
 			names, values = append(names, output.Name.Text), append(values, value)
 		}
 	}
-	for _, mapped := range call.Outputs {
-		value, err := "", error(nil)
-		if i := slices.Index(names, mapped.Value.Source); contract != nil && i >= 0 {
-			value = values[i]
-		} else if value, err = childValue(child, mapped.Value); err != nil {
-			fault = cmp.Or(fault, fmt.Errorf("the output %s: %w", mapped.Key.Text, err))
-			continue
-		}
-		s.SetVar(mapped.Key.Text, value)
-		if contract == nil || len(contract.Outputs) == 0 {
-			names, values = append(names, mapped.Key.Text), append(values, value)
+	mapped := make([]string, len(call.Outputs))
+	for at, entry := range call.Outputs {
+		var err error
+		if i := slices.Index(names, entry.Value.Source); i >= 0 {
+			mapped[at] = values[i]
+		} else if mapped[at], err = childValue(child, entry.Value); err != nil {
+			return "", fmt.Errorf("the output %s: %w", entry.Key.Text, err)
 		}
 	}
+	for at, entry := range call.Outputs {
+		s.SetVar(entry.Key.Text, mapped[at])
+	}
+	if names == nil {
+		names, values = call.Outputs.Keys(), mapped
+	}
 	if call.OutputFormat == "text" {
-		return append(values, outcome.Output)[0], fault
+		return append(values, outcome.Output)[0], nil
 	}
 	for i, name := range names {
 		values[i] = jsontext.Quote(name) + ":" + jsontext.Quote(values[i])
 	}
-	return "{" + strings.Join(values, ",") + "}", fault
+	return "{" + strings.Join(values, ",") + "}", nil
 }
 
 // childValue renders a template in a child. One that is just a name is the variable or step of that name.
 func childValue(child *executor.Scope, t workflow.Template) (string, error) {
-	if value, ok := child.Var(t.Source); ok || child.Node.Plan.Names.Known(t.Source) {
-		return value, nil
+	if value, ok, err := child.Need(t.Source); ok || child.Node.Plan.Names.Known(t.Source) {
+		return value, err
 	}
 	if target, ok := child.Node.Plan.Output(t.Source); ok {
 		value, _ := child.Output(target)

@@ -11,7 +11,11 @@ import (
 func (*Steps) runSwitch(_ context.Context, s *executor.Scope) (chosen string, _ error) {
 	var passed []string
 	for _, row := range s.Node.Step.Switch.Rows {
-		if s.Test(row.Condition) {
+		holds, err := s.Test(row.Condition)
+		if err != nil {
+			return "", err
+		}
+		if holds {
 			chosen = row.Next.Text
 			s.Choose(chosen)
 			break

@@ -1,6 +1,8 @@
 package steps
 
 import (
+	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"maps"
@@ -8,10 +10,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"unicode/utf8"
 
 	"braidrun/pkg/executor"
-	"braidrun/pkg/internal/textfile"
 	"braidrun/pkg/plan"
 	"braidrun/pkg/workflow"
 	"braidrun/pkg/workflow/template"
@@ -101,21 +101,36 @@ func holdToContract(contract *workflow.Module, all, given map[string]string) err
 }
 
 // MissingTexts returns a warning for each file variable whose text a step reads, but which has none.
-func MissingTexts(p *plan.Plan, variables map[string]string) (warnings []string) {
+// The run goes on, as that step may never be reached.
+func (st *Steps) MissingTexts(p *plan.Plan, variables map[string]string) (warnings []string) {
 	for _, t := range p.Workflow.VariableTypes {
 		content := t.Key.Text + workflow.ContentSuffix
-		if _, set := variables[content]; set || !workflow.IsFile(t.Value.Text) {
+		cause, failed := st.unreadable.Load(variables[t.Key.Text])
+		if _, set := variables[content]; set || !failed {
 			continue
 		}
 		if slices.ContainsFunc(p.Nodes, func(n *plan.Node) bool { _, reads := n.Read(content); return reads }) {
-			warnings = append(warnings, fmt.Sprintf("%s is not set, as %s is not a file of UTF-8 text within 16 MiB", content, variables[t.Key.Text]))
+			warnings = append(warnings, fmt.Sprintf("a step that reads %s will fail: %v", content, cause))
 		}
 	}
 	return warnings
 }
 
+// Unreadable implements executor.Steps.
+func (st *Steps) Unreadable(s *executor.Scope, name string) error {
+	file, ok := strings.CutSuffix(name, workflow.ContentSuffix)
+	if kind, _ := s.Workflow().VariableTypes.Get(file); !ok || !workflow.IsFile(kind.Text) {
+		return nil
+	}
+	path, _ := s.Var(file)
+	if cause, ok := st.unreadable.Load(path); ok {
+		return &executor.Permanent{Err: fmt.Errorf("%s has no value: %v", name, cause)}
+	}
+	return &executor.Permanent{Err: fmt.Errorf("%s has no value: the file that %s named at the start could not be read", name, file)}
+}
+
 // readFileVariable makes a variable an absolute path, and puts the file's text beside it. A file
-// that is no text, or is past the limit, leaves that unset.
+// whose text cannot be read leaves that unset, which fails only the steps that read it.
 func (st *Steps) readFileVariable(all map[string]string, name string, required bool) error {
 	value, content := all[name], name+workflow.ContentSuffix
 	path := st.absolute(value)
@@ -131,12 +146,24 @@ func (st *Steps) readFileVariable(all map[string]string, name string, required b
 	}
 	all[name] = path
 	st.resolved.Store(path, true)
-	if !info.Mode().IsRegular() || info.Size() > textfile.MaxSize {
+	text, err := st.fileText(path, info)
+	if err != nil {
+		st.unreadable.Store(path, err)
+		delete(all, content) // the file may declare it, as an empty placeholder
 		return nil
 	}
-	text, err := textfile.Read(path)
-	if err == nil && utf8.ValidString(text) && !strings.ContainsRune(text, 0) {
-		all[content] = text
+	all[content] = text
+	return nil
+}
+
+// fileText returns the text of the file that a file variable names.
+func (st *Steps) fileText(path string, info os.FileInfo) (string, error) {
+	if !info.Mode().IsRegular() {
+		return "", fmt.Errorf("%s is not a regular file; give a pipe's text with --var-file", path)
 	}
-	return err
+	doc, err := st.Documents.Read(cmp.Or(st.Interrupt, context.Background()), path)
+	if err != nil {
+		return "", err
+	}
+	return doc.Text(), nil
 }

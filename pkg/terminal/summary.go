@@ -192,7 +192,7 @@ func (v *View) offer(purpose, command string) {
 
 func (v *View) sayHowToGoOn() {
 	end := v.state.Finished
-	if end.Status == event.Succeeded {
+	if end.Status == event.Succeeded || end.Code == event.Verdict { // a resume would only give the same verdict
 		return
 	}
 	if end.Paused == nil && end.Cause != "" && event.Within(v.rejected, end.Cause) {
@@ -266,6 +266,10 @@ func (v *View) listFailures() {
 		if end.Paused == nil && end.Error != "" {
 			v.printLines(prefix, color.Reset, end.Error)
 		}
+		return
+	}
+	if end.Code == event.Verdict {
+		v.printLines(v.colours.paint(color.FgRed, "verdict:")+" ", color.Reset, cause.message)
 		return
 	}
 	// The run's own error is news only when it is more than the step's.

@@ -38,6 +38,7 @@ type Extract struct {
 	Variable Name     `key:"variable" is:"required text" doc:"The variable to set"`
 	Pattern  *Pattern `key:"pattern" doc:"A regular expression; the value is group 1 of its first match, or the match"`
 	JSONPath Name     `key:"json_path" doc:"A path such as $.items[0].id into the JSON in the output"`
+	Default  Template `key:"default" doc:"The value after a miss. With none, a step that then reads the variable fails"`
 
 	Path jsontext.Path
 }

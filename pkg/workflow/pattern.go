@@ -2,6 +2,7 @@ package workflow
 
 import (
 	"regexp"
+	"slices"
 	"time"
 
 	"github.com/dlclark/regexp2/v2"
@@ -39,19 +40,34 @@ func (p *Pattern) Set(text string, pos diag.Pos, r diag.Reporter) {
 	p.backtracking.MatchTimeout = matchLimit
 }
 
-// Find returns group 1 of the first match, or all of the match if the pattern has no group.
+// Find returns, of the first match, the first group that took part in it, or all of the match if the
+// pattern has no group.
 func (p *Pattern) Find(text string) (value string, found bool, err error) {
 	if p.linear != nil {
-		groups := p.linear.FindStringSubmatch(text)
-		if groups == nil {
-			return "", false, nil
+		spans := p.linear.FindStringSubmatchIndex(text)
+		for span := range slices.Chunk(valueGroups(spans, 2), 2) {
+			if span[0] >= 0 {
+				return text[span[0]:span[1]], true, nil
+			}
 		}
-		return groups[min(1, len(groups)-1)], true, nil
+		return "", false, nil
 	}
 	match, err := p.backtracking.FindStringMatch(text)
 	if match == nil || err != nil {
 		return "", false, err
 	}
-	groups := match.Groups()
-	return groups[min(1, len(groups)-1)].String(), true, nil
+	for _, group := range valueGroups(match.Groups(), 1) {
+		if len(group.Captures) > 0 {
+			return group.String(), true, nil
+		}
+	}
+	return "", false, nil
+}
+
+// valueGroups drops the whole match, the first size entries, if groups follow it.
+func valueGroups[T any](all []T, size int) []T {
+	if len(all) > size {
+		return all[size:]
+	}
+	return all
 }

@@ -126,7 +126,7 @@ func (n Number) CheckWhole(r diag.Reporter, key string, least, most int) {
 	}
 }
 
-// Condition is a parsed condition. An unparsable one counts as false.
+// Condition is a parsed condition.
 type Condition struct {
 	Name
 	Expr condition.Expr

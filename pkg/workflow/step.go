@@ -96,6 +96,7 @@ type Kinds struct {
 	StateMachine *StateMachine `key:"state_machine" doc:"Kind: run a state machine"`
 	SubWorkflow  *SubWorkflow  `key:"sub_workflow" doc:"Kind: run another workflow"`
 	Response     *Response     `key:"response" doc:"Kind: give the run's result"`
+	Fail         *Fail         `key:"fail" is:"text" doc:"Kind: fail with this message, as a verdict"`
 	OutputRead   *OutputRead   `key:"workflow_output_read" is:"hosted" doc:"Kind: read what another workflow published"`
 }
 
@@ -179,6 +180,7 @@ func (b *Body) Describe(u *Uses) {
 	b.Structured.describe(u)
 	b.Repeat.describe(u)
 	for _, e := range b.Extract {
+		u.Read(e.Default)
 		u.Write(e.Variable.Text)
 	}
 	for _, p := range b.Publish {

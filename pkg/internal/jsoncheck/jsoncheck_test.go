@@ -25,7 +25,7 @@ func TestExtractUnwrapsButNeverGuesses(t *testing.T) {
 		`[{"line":1,"a":{"line":"a"},"b":["a","a"]},{"line":1}]`:      `[{"line":1,"a":{"line":"a"},"b":["a","a"]},{"line":1}]`,
 		"None found: []":                                              "[]",
 		"I could not read the file.":                                  "error: it holds no valid JSON",
-		`[{"line": 1, "tags": []}, {"li`:                              "error: it holds no valid JSON",
+		`[{"line": 1, "tags": []}, {"li`:                              "error: its JSON is malformed",
 		`[{"line": one, "tags": []}]`:                                 "error: its JSON is malformed",
 		`[{"row": 1}] or else []`:                                     `error: the JSON does not fit the schema: at /items: required: missing properties: ["line"]`,
 		`[{"line": "1"}]`:                                             `error: the JSON does not fit the schema: at /items/line: type: 1 has type "string", want "integer"`,

@@ -4,14 +4,31 @@ import (
 	"cmp"
 	"encoding/json"
 	"errors"
-	"io"
 	"iter"
 	"strings"
 )
 
-// Candidates yields the JSON that text holds, likeliest first: the whole text, each fenced code
-// block, then each outermost object or array among prose. It never yields a value nested in
-// another, so "$.id" cannot match an inner object, nor a piece of one that was cut short.
+// Find returns the JSON text at a path in the JSON that text holds: the whole text, else a fenced code
+// block, else an outermost object or array among prose. It never looks at a value nested in another
+// by itself, so "$.id" cannot match an inner object, nor a piece of one that is broken or cut short.
+func Find(text string, path Path) (raw string, found bool) {
+	fenced := false
+	for at, candidate := range candidates(text) {
+		value, err := path.Raw(candidate)
+		switch {
+		case err != nil:
+		case len(path) > 0:
+			return value, true
+		case fenced && at >= 0:
+			return raw, true
+		case len(value) > len(raw): // prose is full of small things that read as JSON, such as [1]
+			raw, fenced = value, at < 0 && IsContainer(value)
+		}
+	}
+	return raw, raw != ""
+}
+
+// Candidates yields the JSON that Find looks in, likeliest first.
 func Candidates(text string) iter.Seq[string] {
 	return func(yield func(string) bool) {
 		for _, candidate := range candidates(text) {
@@ -29,34 +46,65 @@ func candidates(text string) iter.Seq2[int, string] {
 			yield(-1, whole)
 			return
 		}
-		for i, block := range strings.Split(text, "```") {
-			_, body, _ := strings.Cut(block, "\n")
-			body = strings.TrimSpace(body)
-			if i%2 == 1 && Valid(body) && !yield(-1, body) {
+		blocks, from := fencedBlocks(text)
+		for _, block := range blocks {
+			if !yield(-1, block) {
 				return
 			}
 		}
-		for at := 0; ; {
-			start := strings.IndexAny(text[at:], "{[")
-			if start < 0 {
-				return
-			}
-			at += start
-			var value json.RawMessage
-			err := json.NewDecoder(strings.NewReader(text[at:])).Decode(&value)
-			if errors.Is(err, io.ErrUnexpectedEOF) || err == nil && !yield(at, string(value)) {
-				return
-			}
-			skip := len(value)
-			if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
-				skip = int(syntax.Offset) - 1
-			}
-			at += max(skip, 1)
+		amongProse(text, from, yield)
+	}
+}
+
+// fencedBlocks returns the code blocks that are JSON, and where the prose starts that may still hold
+// an answer. What comes before a fenced answer only leads up to it, even if that answer is broken.
+func fencedBlocks(text string) (blocks []string, from int) {
+	at := 0
+	for i, block := range strings.Split(text, fence) {
+		start, end := at, at+len(block)
+		at = end + len(fence)
+		language, body, _ := strings.Cut(block, "\n")
+		body = strings.TrimSpace(body)
+		switch {
+		case i%2 == 0:
+		case IsContainer(body):
+			blocks, from = append(blocks, body), end
+		case Valid(body):
+			blocks = append(blocks, body)
+		case Opens(body) && (strings.TrimSpace(language) == "" || strings.HasPrefix(strings.ToLower(language), "json")):
+			blocks, from = nil, start
+		}
+	}
+	return blocks, from
+}
+
+const fence = "```"
+
+// amongProse yields each outermost object or array from an offset on.
+func amongProse(text string, at int, yield func(int, string) bool) {
+	for {
+		start := strings.IndexAny(text[at:], "{[")
+		if start < 0 {
+			return
+		}
+		at += start
+		var value json.RawMessage
+		err := json.NewDecoder(strings.NewReader(text[at:])).Decode(&value)
+		syntax, malformed := errors.AsType[*json.SyntaxError](err)
+		switch {
+		case malformed && Opens(text[at:]):
+			at += max(extent(text[at:], true), extent(text[at:], false))
+		case malformed:
+			at += max(int(syntax.Offset)-1, 1)
+		case err != nil || isMember(text[:at], text[at+len(value):]) || !yield(at, string(value)):
+			return
+		default:
+			at += len(value)
 		}
 	}
 }
 
-// Answers returns the Candidates that text offers, and not those that it only mentions: "- [ ] fix"
+// Answers returns the JSON that text offers, and not what it only mentions: "- [ ] fix"
 // and "a string[]" offer no empty list, and a value quoted in mid-sentence is no verdict.
 func Answers(text string) (answers []string, err error) {
 	seen, open := 0, 0 // the brackets that the prose so far has left open
@@ -72,6 +120,9 @@ func Answers(text string) (answers []string, err error) {
 			}
 		}
 		answers = append(answers, value)
+	}
+	if start := strings.IndexAny(text, "{["); answers == nil && start >= 0 && Opens(text[start:]) && seen == 0 {
+		return nil, errors.New("its JSON is malformed")
 	}
 	if answers == nil {
 		return nil, cmp.Or(err, errors.New("it holds no valid JSON"))

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/tidwall/gjson"
 )
@@ -73,18 +74,38 @@ func (p Path) String() string {
 	return b.String()
 }
 
+// LengthKey gives the number of a list's items, or of a text's characters.
+const LengthKey = "length"
+
+// IsLength reports whether the path is ".length" alone, which any text has.
+func (p Path) IsLength() bool { return len(p) == 1 && p[0].Key == LengthKey }
+
+// ErrMalformed says that a value seems to hold JSON, but cannot be read as JSON. Whether it has a
+// field is then unknown, while plain text surely has none.
+var ErrMalformed = errors.New("the value is not JSON: it is malformed, cut short or has other text around it")
+
 // Raw returns the JSON text at the path. doc may be wrapped in a Markdown code fence.
 func (p Path) Raw(doc string) (string, error) {
-	doc = Unfence(doc)
-	if !Valid(doc) {
+	bare := Unfence(doc)
+	valid := Valid(bare)
+	switch {
+	case p.IsLength() && !Opens(bare) && (!valid || !strings.ContainsAny(bare[:1], "[{")):
+		return strconv.Itoa(utf8.RuneCountInString(doc)), nil
+	case !valid && (Opens(bare) || strings.Contains(bare, "{")):
+		return "", ErrMalformed
+	case !valid:
 		return "", errors.New("the value is not JSON")
 	}
-	at := gjson.Parse(doc)
+	at := gjson.Parse(bare)
 	for i, s := range p {
 		var next gjson.Result
 		switch {
 		case s.Key != "" && at.IsObject():
 			next = at.Get(gjson.Escape(s.Key))
+		case s.Key == LengthKey && at.IsArray():
+			next = gjson.Parse(strconv.FormatInt(at.Get("#").Int(), 10))
+		case s.Key == LengthKey && at.Type == gjson.String:
+			next = gjson.Parse(strconv.Itoa(utf8.RuneCountInString(at.Str)))
 		case s.Key == "" && at.IsArray():
 			next = at.Get(strconv.Itoa(s.Index))
 		}

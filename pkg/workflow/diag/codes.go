@@ -12,6 +12,7 @@ const (
 	MissingKey      Code = "missing-key"
 	WrongType       Code = "wrong-type"
 	BadValue        Code = "bad-value"
+	CutValue        Code = "cut-value"
 	Conflict        Code = "conflict"
 	NoEffect        Code = "no-effect"
 	StepKind        Code = "step-kind"
@@ -46,6 +47,7 @@ func Rules() []Rule {
 		{MissingKey, "A required key is absent"},
 		{WrongType, "A value has the wrong shape, such as text where a list belongs"},
 		{BadValue, "A value is not one that the key allows"},
+		{CutValue, "A # makes a comment of the end of an unquoted value"},
 		{Conflict, "Two keys exclude or contradict each other"},
 		{NoEffect, "Something valid does nothing where it stands"},
 		{StepKind, "A step has no kind, or more than one"},
@@ -54,7 +56,7 @@ func Rules() []Rule {
 		{UnknownAgent, "A name refers to no agent"},
 		{UnknownName, "A name refers to no preset, provider, state, category or the like"},
 		{UnknownVariable, "A variable is read, but nothing declares it or sets it first"},
-		{BadReference, "A reference is malformed"},
+		{BadReference, "A reference is malformed, or its path is not in the schema of the step that it reads"},
 		{UnsafeReference, "A reference stands where a script cannot take it as data"},
 		{BadCondition, "A condition cannot be parsed"},
 		{NeverTrue, "A comparison can never hold"},

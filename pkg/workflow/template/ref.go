@@ -41,6 +41,9 @@ type Ref struct {
 	Field string
 	// AsText is set for <NAME.content>, which is a string even if it reads as JSON.
 	AsText bool
+	// OrText is set for a <variable.NAME> in prose that the file does not know. Unless a run is given
+	// that variable, it is plain text.
+	OrText bool
 }
 
 // OfStep reports whether the reference names a step for certain.
@@ -112,6 +115,21 @@ func cutField(text, field string) (before, after string, ok bool) {
 		}
 	}
 }
+
+// Angled returns the reference in angle brackets that makes up the whole of text, or nil.
+func Angled(text string) *Ref {
+	if len(text) < 3 || text[0] != '<' || text[len(text)-1] != '>' {
+		return nil
+	}
+	ref := parseAngle(text[1 : len(text)-1])
+	if ref != nil {
+		ref.Text = text
+	}
+	return ref
+}
+
+// InAngles reports whether the reference is written in angle brackets.
+func (r *Ref) InAngles() bool { return strings.HasPrefix(r.Text, "<") }
 
 // parseAngle returns nil for what is no reference, such as the "<b>" of "a<b>c".
 func parseAngle(inner string) *Ref {

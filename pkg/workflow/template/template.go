@@ -14,6 +14,9 @@ type Template struct {
 type Part struct {
 	Text string // the literal, or the reference as written
 	Ref  *Ref   // nil for a literal
+	// Maybe is what a literal of prose, such as <draft.content>, refers to if its name exists. Prose
+	// holds markup too, and only the plan knows the names: it then sets Ref.
+	Maybe *Ref
 }
 
 // Fault is a malformed reference at Source[Start:End]. It stays in the text as it is.
@@ -27,7 +30,7 @@ type Dialect int
 
 // The dialects.
 const (
-	Prose    Dialect = iota // every {{form}}
+	Prose    Dialect = iota // every {{form}}, and <NAME.content> and its kin where the name exists
 	Script                  // no bare {{NAME}}, which scripts use for purposes of their own
 	Function                // as Script, and <NAME.content> and its kin
 )
@@ -37,7 +40,7 @@ func Parse(source string, dialect Dialect) (Template, []Fault) {
 	t := Template{Source: source}
 	var faults []Fault
 	openers := "{"
-	if dialect == Function {
+	if dialect != Script {
 		openers = "{<"
 	}
 	done := 0
@@ -59,8 +62,12 @@ func Parse(source string, dialect Dialect) (Template, []Fault) {
 		}
 		var ref *Ref
 		var fault *Fault
-		if escaped, ok := strings.CutPrefix(strings.TrimSpace(inner), "!"); ok && source[at] == '{' {
-			ref, _ = parseBraces(escaped, dialect)
+		if escaped, ok := strings.CutPrefix(strings.TrimSpace(inner), "!"); ok {
+			if source[at] == '{' {
+				ref, _ = parseBraces(escaped, dialect)
+			} else if dialect == Prose {
+				ref = parseAngle(escaped)
+			}
 			if ref != nil && escaped == strings.TrimSpace(escaped) {
 				add(at, at+size, Part{Text: strings.Replace(source[at:at+size], "!", "", 1)})
 			}
@@ -77,7 +84,11 @@ func Parse(source string, dialect Dialect) (Template, []Fault) {
 		}
 		if ref != nil {
 			ref.Text, ref.Start = source[at:at+size], at
-			add(at, at+size, Part{Text: ref.Text, Ref: ref})
+			part := Part{Text: ref.Text, Ref: ref}
+			if dialect == Prose && ref.InAngles() {
+				part = Part{Text: ref.Text, Maybe: ref}
+			}
+			add(at, at+size, part)
 			at += size - 1
 		}
 	}
