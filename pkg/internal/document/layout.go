@@ -25,6 +25,11 @@ func (w word) goesOnFrom(before word) bool {
 	return (before.endsRaised || before.size < 0.85*w.size && before.size > 0) && w.left > before.right-w.size/4 && w.top > before.bottom && w.bottom < before.bottom+w.size/4
 }
 
+// isBelow reports whether a word starts a new line, which PDFium misses on pages with little text.
+func (w word) isBelow(before word) bool {
+	return w.size > 0 && before.size > 0 && w.top < before.bottom+w.size/4 && w.right < before.left
+}
+
 // line is words side by side, joined into cells wherever only a space parts them.
 type line struct {
 	cells             []word

@@ -43,7 +43,7 @@ func (t pdfText) lines() (lines []line, _ error) {
 		case err != nil:
 			return nil, err
 		case w.text == "":
-		case !ended || len(words) == 0 || w.goesOnFrom(words[len(words)-1]):
+		case len(words) == 0 || !ended && !w.isBelow(words[len(words)-1]) || w.goesOnFrom(words[len(words)-1]):
 			words, ended = append(words, w), false
 		default:
 			lines = append(lines, newLine(words))
