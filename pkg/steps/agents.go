@@ -51,6 +51,9 @@ func (st *Steps) askAgent(ctx context.Context, s *executor.Scope, name string, d
 	if bases := basesOf(s); bases.serve(definition) {
 		bound.Tools = append(bound.Tools, st.searchTool(s, bases))
 	}
+	if err := st.attach(ctx, s, &q); err != nil {
+		return "", err
+	}
 	answer, err := bound.Ask(ctx, q)
 	return answer, finalIfHalted(err)
 }

@@ -32,8 +32,7 @@ func (st *Steps) StartVariables(w *workflow.Workflow, given map[string]string) (
 // hold what a caller sent, so it can name only a file that the run has read or made.
 func (st *Steps) childVariables(s *executor.Scope, call *workflow.SubWorkflow, given map[string]string) (map[string]string, error) {
 	return st.variables(call.Child, given, func(name string) bool {
-		path := st.absolute(given[name])
-		if _, read := st.resolved.Load(path); read || strings.HasPrefix(path, st.outputPath(s)+string(filepath.Separator)) {
+		if st.ownsFile(s, st.absolute(given[name])) {
 			return false
 		}
 		key := name
@@ -45,9 +44,22 @@ func (st *Steps) childVariables(s *executor.Scope, call *workflow.SubWorkflow, g
 			}
 		}
 		input, _ := call.Inputs.Get(key)
-		return slices.ContainsFunc(input.Refs(), func(ref *template.Ref) bool { return ref.Source != template.Env })
+		return computed(input)
 	})
 }
+
+// computed reports whether a template may hold what a server's caller sent.
+func computed(t workflow.Template) bool {
+	return slices.ContainsFunc(t.Refs(), func(ref *template.Ref) bool { return ref.Source != template.Env })
+}
+
+// ownsFile reports whether the run has read or made the file at a clean, absolute path.
+func (st *Steps) ownsFile(s *executor.Scope, path string) bool {
+	_, read := st.resolved.Load(path)
+	return read || strings.HasPrefix(path, st.outputPath(s)+string(filepath.Separator))
+}
+
+var errComputedPath = errors.New("under serve, a path that is computed must lie in output_dir, or be that of another file variable")
 
 // variables does the work of both. foreign reports whether a server's caller may have chosen a given value.
 func (st *Steps) variables(w *workflow.Workflow, given map[string]string, foreign func(name string) bool) (map[string]string, error) {
@@ -70,7 +82,7 @@ func (st *Steps) variables(w *workflow.Workflow, given map[string]string, foreig
 		case !st.Served || given[name] == "" || !foreign(name):
 			err = st.readFileVariable(all, name, required)
 		case required:
-			err = errors.New("under serve, a path that is computed must lie in output_dir, or be that of another file variable")
+			err = errComputedPath
 		default:
 			all[name+workflow.ContentSuffix] = given[name]
 		}

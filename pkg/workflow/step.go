@@ -62,6 +62,7 @@ type Body struct {
 	Input     Template   `key:"input" doc:"The prompt of an agent step, or the topic of a group_chat"`
 	Kinds
 	Env            Map[Template]     `key:"env" doc:"More environment variables for a code step"`
+	Attachments    []Template        `key:"attachments" doc:"Files that the step's models are shown: images and PDFs as they are, other documents as text"`
 	Parallel       *Parallel         `key:"parallel" doc:"Send several prompts to the agent at once"`
 	Structured     *StructuredOutput `key:"structured_output" doc:"Make the output JSON that fits a schema"`
 	Extract        []*Extract        `key:"extract" is:"null" doc:"Take variables from the output"`
@@ -158,6 +159,7 @@ func (b *Body) checkModifiers(r diag.Reporter) {
 		r.Warnf(b.KeyAt("timeout"), diag.NoEffect, "\"timeout\" has no effect beside \"timeout_seconds\"").Fix("keep one of them")
 	}
 	only("parallel", isAgent, "an agent step")
+	only("attachments", b.asksModel(), "a step that asks a model")
 	only("env", b.Code != nil, "a code step")
 	b.AtMostOne(r, "iterate_over", "parallel")
 	b.AtMostOne(r, "iterate_over", "repeat_until")
@@ -167,12 +169,21 @@ func (b *Body) checkModifiers(r diag.Reporter) {
 	Unique(r, "variable", b.Extract, func(e *Extract) Name { return e.Variable })
 }
 
+func (b *Body) asksModel() bool {
+	switch b.Kind.(type) {
+	case *Prompt, *Classifier, *Router, *Evaluator, *GroupChat, *AgentBased:
+		return true
+	}
+	return b.Repeat != nil && !b.Repeat.EvaluateAgent.Blank()
+}
+
 // Describe reports what the kind and the modifiers use.
 func (b *Body) Describe(u *Uses) {
 	u.Body = b
 	if b.Kind != nil {
 		b.Kind.Describe(u)
 	}
+	u.Read(b.Attachments...)
 	b.Approval.describe(u)
 	b.Aggregate.describe(u)
 	b.Iterate.describe(u)
