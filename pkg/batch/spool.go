@@ -39,6 +39,7 @@ func maskedRow(id int, row rows.Row, secrets *secret.Set) inputRow {
 		e.Error = row.Err.Error()
 	}
 	e.Mask(secrets)
+	e.Seal(secrets)
 	return inputRow{ID: id, Line: row.Line, Vars: e.Vars, Error: e.Error, Secrets: e.Secrets}
 }
 

@@ -3,6 +3,7 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -16,11 +17,13 @@ import (
 type resumeFlags struct {
 	settingFlags
 	output outputFlags
+	keep   bool
 }
 
 func (f *resumeFlags) add(cmd *cobra.Command) {
 	f.settingFlags.add(cmd)
 	f.output.add(cmd)
+	cmd.Flags().BoolVar(&f.keep, "keep", false, "let finished work stand though a variable or a secret has changed, and keep the run's stubs")
 }
 
 func (a *App) resumeCommand() *cobra.Command {
@@ -33,13 +36,20 @@ func (a *App) resumeCommand() *cobra.Command {
 
 Finished work is not done again: steps, list items, loop rounds and model calls. Failed and unfinished
 steps are, and so is each step whose definition or inputs have changed, with what follows it.
-The run keeps its flags, unless they are given again.`,
+The run keeps its flags, unless they are given again. --approve, --until and --only hold for one command.`,
 		Example: `  braidrun resume
   braidrun resume nightly --from draft
+  braidrun resume --only draft
   braidrun resume --max-cost 5`,
 		Args:              arguments(0, 1),
 		ValidArgsFunction: a.completeRun(nil),
 		RunE: func(cmd *cobra.Command, args []string) error {
+			if err := exclusive(cmd, "only", "until", "from"); err != nil {
+				return err
+			}
+			if f.Only != "" {
+				from = []string{f.Only}
+			}
 			return a.goOn(cmd, argument(args, 0), &f, func(r *runner.Runner, req runner.Resumption) (*runner.Run, error) {
 				req.From = from
 				return r.Resume(req)
@@ -49,6 +59,7 @@ The run keeps its flags, unless they are given again.`,
 	f.add(cmd)
 	f.addBatchFlags(cmd, "take a batch's rows from `FILE` (- is stdin); those that are finished stay so")
 	cmd.Flags().StringArrayVar(&from, "from", nil, "run `STEP` again, and what follows it")
+	cmd.Flags().StringVar(&f.Only, "only", "", "run `STEP` again and no other, and leave what follows it pending")
 	return cmd
 }
 
@@ -66,8 +77,9 @@ func (a *App) goOn(cmd *cobra.Command, ref string, f *resumeFlags, reopen func(*
 		return err
 	}
 	defer w.close()
-	run, err := reopen(w.runner, runner.Resumption{Record: record, People: w.people(),
-		Change: func(s *runner.Settings) { f.override(cmd, s) }})
+	run, err := reopen(w.runner, runner.Resumption{Record: record, People: w.people(), Keep: f.keep,
+		ReadVarFile: func(path string) (string, error) { return readValue(path, nil) },
+		Change:      func(s *runner.Settings) { f.override(cmd, s) }})
 	if err != nil {
 		return w.notStarted(err)
 	}
@@ -95,7 +107,14 @@ func (f *resumeFlags) override(cmd *cobra.Command, s *runner.Settings) {
 	list := func(values []string) []string {
 		return slices.DeleteFunc(values, func(value string) bool { return value == "" })
 	}
-	s.Variables = f.Variables
+	s.Variables, s.Approve, s.Until, s.Only, s.Stubs = f.Variables, list(f.Approve), f.Until, f.Only, f.Stubs
+	files := maps.Clone(f.VarFiles)
+	for name, path := range s.VarFiles {
+		if _, replaced := f.Variables[name]; !replaced {
+			files[name] = path
+		}
+	}
+	s.VarFiles = files
 	for _, flag := range []struct {
 		name string
 		take func()
@@ -104,7 +123,6 @@ func (f *resumeFlags) override(cmd *cobra.Command, s *runner.Settings) {
 		{"jobs", func() { s.Jobs = f.Jobs }},
 		{"fail-fast", func() { s.FailFast = f.FailFast }},
 		{"strict", func() { s.Strict = f.Strict }},
-		{"approve", func() { s.Approve = list(f.Approve) }},
 		{"allow", func() { s.Allow = list(f.Allow) }},
 		{"model", func() { s.Model = f.Model }},
 		{"mock", func() { s.Mock, s.Replies, s.Record = f.Mock, "", "" }},

@@ -43,7 +43,7 @@ func (a *App) newRunner(state stateFlag, hurry <-chan struct{}) (*runner.Runner,
 // settingFlags are the flags that make up runner.Settings.
 type settingFlags struct {
 	runner.Settings
-	vars, varFiles []string
+	vars, varFiles, stubs []string
 }
 
 func (f *settingFlags) add(cmd *cobra.Command) {
@@ -54,7 +54,9 @@ func (f *settingFlags) add(cmd *cobra.Command) {
 	flags.IntVarP(&f.Jobs, "jobs", "j", runner.DefaultJobs, "run at most `N` processes and calls at once")
 	flags.BoolVar(&f.FailFast, "fail-fast", false, "cancel the run at the first failure that has no handler")
 	flags.BoolVar(&f.Strict, "strict", false, "refuse a workflow that has warnings")
-	flags.StringArrayVar(&f.Approve, "approve", nil, "pass the approval gate of `STEP` without asking")
+	flags.StringArrayVar(&f.Approve, "approve", nil, "pass the approval gate of `STEP` without asking, in this command only")
+	flags.StringVar(&f.Until, "until", "", "run `STEP` and the steps before it, and leave the rest pending")
+	flags.StringArrayVar(&f.stubs, "stub", nil, "give a step's output in place of running it, as `STEP=TEXT`")
 	flags.StringSliceVar(&f.Allow, "allow", nil, "give agents these `PERMISSIONS`: write, shell, web")
 	flags.StringVar(&f.Model, "model", "", "use `PROVIDER/NAME` for every agent")
 	flags.BoolVar(&f.Mock, "mock", false, "answer every model call offline, and publish nothing; scripts still run")
@@ -69,6 +71,8 @@ func (f *settingFlags) add(cmd *cobra.Command) {
 // read checks the flags, and fills in the variables.
 func (f *settingFlags) read(cmd *cobra.Command, stdin io.Reader) error {
 	switch changed := cmd.Flags().Changed; {
+	case changed("until") && f.Until == "", changed("only") && f.Only == "":
+		return errors.New("--until and --only need the name of a step")
 	case f.Jobs < 1:
 		return errors.New("-j must be at least 1")
 	case changed("max-cost") && (f.MaxCost <= 0 || math.IsNaN(f.MaxCost) || math.IsInf(f.MaxCost, 0)):
@@ -80,7 +84,10 @@ func (f *settingFlags) read(cmd *cobra.Command, stdin io.Reader) error {
 	if err != nil {
 		return err
 	}
-	f.Variables = map[string]string{}
+	if err := f.readStubs(cmd); err != nil {
+		return err
+	}
+	f.Variables, f.VarFiles = map[string]string{}, map[string]string{}
 	for _, pair := range f.varFiles {
 		name, path, ok := strings.Cut(pair, "=")
 		if !ok || name == "" {
@@ -93,6 +100,8 @@ func (f *settingFlags) read(cmd *cobra.Command, stdin io.Reader) error {
 		f.Variables[name] = text
 		if path == "-" {
 			stdin = nil
+		} else if textfile.Rereadable(path) {
+			f.VarFiles[name] = path
 		}
 	}
 	for _, pair := range f.vars {
@@ -101,6 +110,23 @@ func (f *settingFlags) read(cmd *cobra.Command, stdin io.Reader) error {
 			return fmt.Errorf("--var %s: write NAME=VALUE", pair)
 		}
 		f.Variables[name] = value
+		delete(f.VarFiles, name)
+	}
+	return nil
+}
+
+// readStubs leaves Stubs nil unless the flag is given. An empty value gives no stub, which clears a run's own.
+func (f *settingFlags) readStubs(cmd *cobra.Command) error {
+	if cmd.Flags().Changed("stub") {
+		f.Stubs = map[string]runner.Stub{}
+	}
+	for _, pair := range f.stubs {
+		name, text, ok := strings.Cut(pair, "=")
+		if ok && name != "" {
+			f.Stubs[name] = runner.Stub{Output: text}
+		} else if pair != "" {
+			return fmt.Errorf("--stub %s: write STEP=TEXT", pair)
+		}
 	}
 	return nil
 }

@@ -30,6 +30,9 @@ const (
 	ToolCall  Type = "tool_call"  // Name, Text (the arguments), Output or Error, DurationMS
 	// CallFinished records work inside a step that a resume must not repeat: Name, Hash, Output.
 	CallFinished Type = "call_finished"
+	// FileWritten says that a step changed a file that it was handed: Files has the new digest, and Hash the
+	// one before. A resume does not take that for a change.
+	FileWritten Type = "file_written"
 	// Forget voids what is recorded at and below Path, so that a resume does it again. With
 	// Name set to Inside, the approval of the step at Path stands.
 	Forget Type = "forget"
@@ -95,8 +98,12 @@ type Event struct {
 	Failed     int               `json:"failed,omitempty"`
 	Total      int               `json:"total,omitempty"`
 
-	Hash    string `json:"hash,omitempty"`  // of the definition and all that went in
-	Token   string `json:"token,omitempty"` // tells this execution from any other of the same step
+	Hash  string `json:"hash,omitempty"`  // of the definition and all that went in
+	Token string `json:"token,omitempty"` // tells this execution from any other of the same step
+	// Files has the digests of the files that the work was handed, by name.
+	Files map[string]string `json:"files,omitempty"`
+	// Stubs is a digest of the run's stubs, if one stood in for the work or for a step inside it.
+	Stubs   string `json:"stubs,omitempty"`
 	Handled bool   `json:"handled,omitempty"`
 	Stopped bool   `json:"stopped,omitempty"` // a stop action inside the step ended its workflow
 	Reused  bool   `json:"reused,omitempty"`  // taken from the record, not run again
@@ -112,6 +119,7 @@ type Run struct {
 	Trigger  string     `json:"trigger,omitempty"`
 	Steps    []Declared `json:"steps,omitempty"` // the top level, in file order
 	Mock     bool       `json:"mock,omitempty"`
+	Stubbed  []string   `json:"stubbed,omitempty"` // the steps that stubs stand in for
 	Resumed  bool       `json:"resumed,omitempty"`
 	Batch    bool       `json:"batch,omitempty"` // the steps run once a row, under Item("", row)
 }
@@ -137,6 +145,8 @@ const (
 	ForApproval = "approval"
 	ForBudget   = "budget"
 	ForSample   = "sample"
+	ForBound    = "bound"  // --until or --only left steps pending
+	ForResume   = "resume" // an interrupted step waits for a resume to run it again
 )
 
 // Pause says why a run stopped short of its end. As an error, it pauses the step that returns it.

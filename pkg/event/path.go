@@ -1,6 +1,7 @@
 package event
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -34,6 +35,34 @@ func Parent(path string) string {
 		}
 	}
 	return path[:last]
+}
+
+// Top returns the outermost step or row of a path.
+func Top(path string) string {
+	for Parent(path) != "" {
+		path = Parent(path)
+	}
+	return path
+}
+
+// Steps returns the names of the steps along a path, outermost first.
+func Steps(path string) (names []string) {
+	unescape := strings.NewReplacer(`\\`, `\`, `\/`, "/", `\[`, "[")
+	for ; path != ""; path = Parent(path) {
+		if last := path[len(Parent(path)):]; last[0] != '[' {
+			names = append(names, unescape.Replace(strings.TrimPrefix(last, "/")))
+		}
+	}
+	slices.Reverse(names)
+	return names
+}
+
+// Outline returns a path without its rows, items and rounds: "each/one" for "[7]/each[3]/one".
+func Outline(path string) (outline string) {
+	for _, name := range Steps(path) {
+		outline = Child(outline, name)
+	}
+	return outline
 }
 
 // Within reports whether path is root or lies below it.

@@ -2,6 +2,7 @@ package event
 
 import (
 	"maps"
+	"slices"
 
 	"braidrun/pkg/internal/secret"
 )
@@ -57,12 +58,23 @@ func (e *Event) Rewrite(change func(field, text string) string) {
 // Mask hides the secrets in e and notes which they were.
 func (e *Event) Mask(secrets *secret.Set) {
 	e.Rewrite(func(field, text string) string {
+		if field == "error" || field == "reason" || field == "text" && e.Type != "" && e.Type != Delta {
+			text = secrets.MaskStumps(text)
+		}
 		text, marks := secrets.Hide(text)
 		if marks != nil {
 			e.Secrets = append(e.Secrets, Secrets{field, marks})
 		}
 		return text
 	})
+}
+
+// Seal gives each mark the digest of its secret, by which a resume can tell whether that has changed.
+func (e *Event) Seal(secrets *secret.Set) {
+	e.Secrets = slices.Clone(e.Secrets)
+	for i, field := range e.Secrets {
+		e.Secrets[i].Marks = secrets.Seal(field.Marks)
+	}
 }
 
 // Marks returns what was masked in a field.

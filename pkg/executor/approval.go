@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"braidrun/pkg/event"
+	"braidrun/pkg/executor/keys"
 	"braidrun/pkg/internal/wording"
 	"braidrun/pkg/workflow"
 )
@@ -34,7 +35,7 @@ func (s *Scope) approve(ctx context.Context, a *workflow.Approval) error {
 	x := s.frame.x
 	hash := s.work.Gate(message)
 	g, known := s.frame.record.gate(s.Path)
-	repeated := known && g.hash == hash
+	repeated := known && keys.SameGate(hash, g.hash)
 	if !repeated {
 		if g.decision != nil {
 			s.Notice("the earlier decision is void: what it was given on has changed")

@@ -54,6 +54,8 @@ type Executor struct {
 	// LookupEnv serves {{env:NAME}} and {{secret:NAME}}.
 	LookupEnv func(name string) (string, bool)
 	FailFast  bool
+	Stubs     Stubs
+	Bound     *Bound // nil if every step may run
 	// Abandon, if set, is called in place of a pause. It must cancel the run, or the batch's row at
 	// origin, which lets clean-up start.
 	Abandon func(origin string)
@@ -69,14 +71,15 @@ type Start struct {
 	Path      string // above the steps' names; empty but for a batch's row
 	Variables map[string]string
 	Entry     plan.Entry
-	Record    *Record // a row's own, in place of the executor's, so that a batch need not hold them all
+	Record    *Record    // a row's own, in place of the executor's, so that a batch need not hold them all
+	Around    *keys.Work // for a row: see keys.Maker.Given
 }
 
 // Run runs a workflow until it ends or pauses.
 func (x *Executor) Run(ctx context.Context, start Start) *Outcome {
 	f := &frame{x: x, plan: start.Plan, path: start.Path, origin: start.Path, start: start.Variables, entry: start.Entry,
-		record: cmp.Or(start.Record, x.Record)}
-	return f.run(ctx)
+		record: cmp.Or(start.Record, x.Record), site: keys.Site{Around: start.Around}}
+	return f.pauseAtBound(f.run(ctx))
 }
 
 // ErrOutputLimit reports a text past limit.Text.

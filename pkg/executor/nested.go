@@ -30,6 +30,7 @@ func (s *Scope) RunBody(ctx context.Context, body *plan.Plan) *Outcome {
 func (s *Scope) RunChild(ctx context.Context, variables map[string]string) *Outcome {
 	f := s.nest(s.Node.Child)
 	f.caller, f.start, f.entry = s, variables, f.plan.Enter(f.plan.Workflow.DefaultTrigger())
+	f.site.Around = f.x.Keys.Given(s.work, f.plan.Workflow, variables)
 	return f.run(ctx)
 }
 

@@ -66,6 +66,7 @@ func (s *Scope) Each(ctx context.Context, items Items, work Part) ([]string, err
 	var outputs []string
 	err := ordered.Map(ctx, all, items.Limit, func(ctx context.Context, i int, item listed) (*result, error) {
 		part := s.part(i, item.locals, items.Private)
+		part.listed = true
 		if value := item.locals[items.Value]; value != strconv.Itoa(i) {
 			part.label = s.labelOf(value)
 		}
@@ -144,7 +145,7 @@ func (t *tally) add(index int, r *result, independent bool) error {
 		if t.pause == nil || index < t.pausedAt {
 			t.pause, t.pausedAt = pause, index
 		}
-		if !independent || pause.Reason != event.ForApproval {
+		if !independent || pause.Reason != event.ForApproval && pause.Reason != event.ForResume {
 			t.ending.Store(true)
 		}
 		return nil

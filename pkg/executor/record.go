@@ -15,6 +15,8 @@ type Record struct {
 	// Keep continues a paused run with nothing redone: failures stand, and so does work whose
 	// environment or model has changed.
 	Keep bool
+	// Postpone leaves a step that was interrupted, and is not idempotent, for a later resume.
+	Postpone bool
 
 	mu        sync.RWMutex
 	seq       int64
@@ -35,6 +37,7 @@ type finished struct {
 	output, err string
 	code        event.Code // of err
 	effects
+	handed     keys.Handed
 	handled    bool
 	attempts   int
 	durationMS int64
@@ -45,6 +48,7 @@ type callKey struct{ path, name string }
 type call struct {
 	seq          int64
 	hash, output string
+	handed       keys.Handed
 }
 
 type gate struct {
@@ -73,7 +77,7 @@ func (r *Record) Apply(e *event.Event) error {
 			done.handled = false
 		}
 	case event.CallFinished:
-		r.calls[callKey{e.Path, e.Name}] = call{r.seq, e.Hash, e.Output}
+		r.calls[callKey{e.Path, e.Name}] = call{r.seq, e.Hash, e.Output, keys.Handed{Files: e.Files}}
 	case event.ApprovalAsked:
 		if g := r.gates[e.Path]; g.hash != e.Hash || g.decision != nil || r.void(event.Parent(e.Path), g.seq) {
 			r.gates[e.Path] = gate{seq: r.seq, hash: e.Hash, asked: e.Time}
@@ -105,7 +109,8 @@ func (r *Record) finish(e *event.Event) {
 		return // it did not start this time, so what it did earlier stands
 	}
 	r.note(e, &finished{status: e.Status, hash: e.Hash, token: e.Token, output: e.Output, err: e.Error, code: e.Code,
-		effects: effects{joinVariables(e.Vars, e.Missed), e.Outputs, e.Chosen, e.Response, e.Stopped}, handled: e.Handled, attempts: e.Attempt, durationMS: e.DurationMS})
+		effects: effects{joinVariables(e.Vars, e.Missed), e.Outputs, e.Chosen, e.Response, e.Stopped}, handed: keys.Handed{Files: e.Files, Stubs: e.Stubs},
+		handled: e.Handled, attempts: e.Attempt, durationMS: e.DurationMS})
 	if e.Status == event.Failed && r.gates[e.Path].decision == nil {
 		delete(r.gates, e.Path) // it expired, and a resume asks afresh
 	}
@@ -159,15 +164,15 @@ func (r *Record) find(path, name string) *finished {
 	return done
 }
 
-// call returns the output of a call that was made under the same key.
-func (r *Record) call(path, name string, key keys.Key) (string, bool) {
+// call returns a call that was made under the same key.
+func (r *Record) call(path, name string, key keys.Key) (call, bool) {
 	if r == nil {
-		return "", false
+		return call{}, false
 	}
 	r.mu.RLock()
 	defer r.mu.RUnlock()
 	c, ok := r.calls[callKey{path, name}]
-	return c.output, ok && !r.void(path, c.seq) && key.Change(c.hash, r.Keep) == ""
+	return c, ok && !r.void(path, c.seq) && key.Change(c.hash, r.Keep) == ""
 }
 
 // forget voids all that is recorded at and below path.

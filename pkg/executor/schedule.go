@@ -55,7 +55,9 @@ func (f *frame) advance() {
 		if len(f.undecided) > 0 {
 			n := f.undecided[0]
 			f.undecided = f.undecided[1:]
-			f.decide(n)
+			if !f.waitsForPending(n) {
+				f.decide(n)
+			}
 		} else if !f.startNext() {
 			return
 		}
@@ -110,6 +112,9 @@ func (f *frame) launch(n *plan.Node, slot bool) {
 	s := f.progress[n.Index].prepared
 	s.slot, f.progress[n.Index].prepared = slot, nil
 	s.work = f.x.Keys.Step(n, &f.site, s)
+	if f.leftPending(s) {
+		return
+	}
 	s.open() // here, so that steps are seen to start in their order
 	f.running++
 	// A step that is alone runs in this goroutine: another one would only slow a chain down.

@@ -23,12 +23,15 @@ type Scope struct {
 	parent *Scope // of the same step, if this is a part of it
 	place  string // set in a part
 	label  string // set in an item
+	listed bool   // the part is an item of a list
 	locals map[string]string
 	effects
 
-	work     *keys.Work // its identity, for a resume; set when it starts
-	recalled *finished  // what an earlier attempt at the run did, if that can be reused
-	attempts int
+	work      *keys.Work // its identity, for a resume; set when it starts
+	recalled  *finished  // what an earlier attempt at the run did, if that can be reused
+	attempts  int
+	trail     *trail // set while a step with a retry makes its attempts
+	postponed bool   // it was interrupted, and waits for a resume
 
 	// For a whole step only.
 	ended     *result

@@ -45,7 +45,7 @@ func (s *Scope) hasHandlers() bool {
 // open looks for the work in the record, or else reports that it starts.
 func (s *Scope) open() {
 	s.recalled = s.recall()
-	if s.recalled == nil {
+	if s.recalled == nil && !s.postponed {
 		s.begin()
 	}
 }
@@ -53,6 +53,12 @@ func (s *Scope) open() {
 // conclude, after open, fills in r from the record or by running work, and reports it.
 func (s *Scope) conclude(ctx context.Context, r *result, work func(context.Context) (string, error)) {
 	e := event.Event{Type: event.StepFinished, Name: s.work.Name()}
+	if s.postponed { // with no key in the event, the record goes on saying that it was interrupted
+		r.err = &event.Pause{Reason: event.ForResume, Detail: s.Path + " was interrupted and is not marked idempotent, so only a resume runs it again"}
+		r.classify(ctx, s.Path)
+		s.Emit(event.Event{Type: event.StepFinished, Status: r.status, Reason: r.reason})
+		return
+	}
 	if done := s.recalled; done != nil {
 		s.reuse(done, r)
 		// The recorded key is kept. A lenient match ignores a changed model or environment, and today's
@@ -72,12 +78,18 @@ func (s *Scope) conclude(ctx context.Context, r *result, work func(context.Conte
 	if r.status == event.Failed {
 		e.Error, e.Code = r.err.Error(), event.CodeOf(r.err)
 	}
+	handed := s.work.Handed()
+	e.Files, e.Stubs = handed.Files, handed.Stubs
+	if s.listed && r.status == event.Succeeded {
+		s.parent.keepForRetry(s.Path, e)
+	}
 	s.Emit(e)
 }
 
 func (s *Scope) reuse(done *finished, r *result) {
 	s.Observe() // the record does not say whether it read files or servers, so assume that it did
 	s.effects = done.effects
+	s.work.Inherit(done.handed)
 	r.status, r.output, r.token = done.status, done.output, done.token
 	if done.path != s.Path {
 		r.reason = "it was " + done.path
@@ -88,8 +100,12 @@ func (s *Scope) reuse(done *finished, r *result) {
 }
 
 func (s *Scope) perform(ctx context.Context, r *result, work func(context.Context) (string, error)) {
+	s.noteFileVariables()
 	r.output, r.err = work(ctx)
 	r.classify(ctx, s.Path)
+	if r.status != event.Cancelled { // or the change may well be what the user stopped it for
+		s.noteRewrites()
+	}
 	switch {
 	case r.status == event.Skipped: // it did nothing, so skipping it again redoes no later step
 		r.token = keys.Digest(string(r.status), s.work.Key().String())
@@ -167,12 +183,13 @@ func (s *Scope) round(ctx context.Context) (string, error) {
 	return s.retry(ctx)
 }
 
-// retry makes attempts until one succeeds. Each starts from the same variables, with nothing reused.
+// retry makes attempts until one succeeds. Each starts from the same variables, and goes on after what rewind keeps.
 func (s *Scope) retry(ctx context.Context) (string, error) {
 	policy := s.Node.Step.Retry
 	if policy == nil {
 		return s.attempt(ctx)
 	}
+	s.trail = &trail{}
 	vars, outputs := maps.Clone(s.vars), maps.Clone(s.outputs)
 	for {
 		output, err := s.attempt(ctx)
@@ -185,7 +202,7 @@ func (s *Scope) retry(ctx context.Context) (string, error) {
 		if err := backoff.Sleep(ctx, pause); err != nil {
 			return "", err
 		}
-		s.Forget()
+		s.rewind()
 		s.effects = effects{vars: maps.Clone(vars), outputs: maps.Clone(outputs)}
 		s.work.Follow("")
 		s.begin()

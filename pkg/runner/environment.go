@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"braidrun/pkg/event"
+	"braidrun/pkg/executor/keys"
 	"braidrun/pkg/internal/secret"
 	"braidrun/pkg/llm/provider"
 	"braidrun/pkg/steps"
@@ -22,6 +23,12 @@ type environment struct {
 	list    []string
 	values  map[string]string
 	secrets *secret.Set
+
+	fromFiles []string // the names that env files set
+	// anyValue lets today's value of a secret stand for a recorded one. accepted has the digests for which an
+	// earlier resume allowed that.
+	anyValue bool
+	accepted []string
 }
 
 func (r *Runner) environment(files []string) (*environment, error) {
@@ -30,9 +37,15 @@ func (r *Runner) environment(files []string) (*environment, error) {
 		name, value, _ := strings.Cut(entry, "=")
 		env.values[name] = value
 	}
+	inherited := maps.Clone(env.values)
 	for _, file := range files {
 		if err := readEnvFile(file, env.values); err != nil {
 			return nil, err
+		}
+	}
+	for name, value := range env.values {
+		if inherited[name] != value {
+			env.fromFiles = append(env.fromFiles, name)
 		}
 	}
 	if len(files) > 0 {
@@ -50,14 +63,45 @@ func (r *Runner) environment(files []string) (*environment, error) {
 	return env, nil
 }
 
-// unmask restores the secrets that a recorded event names.
+// digest returns a digest of an environment value, or "" if it is not set or may be a secret.
+func (e *environment) digest(name string) string {
+	if value, set := e.values[name]; set && !secret.Named(name) && !e.secrets.Holds(value) {
+		return keys.Digest(value)
+	}
+	return ""
+}
+
+// claim makes a secret of the value that a recorded mark names.
+func (e *environment) claim(mark secret.Mark) {
+	// A form with a slash is a URL's password, which the set has found by itself.
+	if !strings.Contains(mark.Form, "/") {
+		e.secrets.Add(mark.Name, e.get(mark.Name))
+	}
+}
+
+// changed reports whether a mark's secret has another value than it had.
+func (e *environment) changed(mark secret.Mark) bool {
+	e.claim(mark)
+	return e.secrets.Changed(mark)
+}
+
+// unmask is restore for what a run was given, which must come back as it was.
 func (e *environment) unmask(recorded *event.Event) error {
 	for _, field := range recorded.Secrets {
 		for _, mark := range field.Marks {
-			// A form with a slash is a URL's password, which the set has found by itself.
-			if !strings.Contains(mark.Form, "/") {
-				e.secrets.Add(mark.Name, e.get(mark.Name))
+			if !e.anyValue && !slices.Contains(e.accepted, mark.Digest) && e.changed(mark) {
+				return fmt.Errorf("%w; set it as it was, or add --keep to put the new value in its place", &secret.ChangedError{Name: mark.Name})
 			}
+		}
+	}
+	return e.restore(recorded)
+}
+
+// restore puts today's values in place of the secrets that a recorded event names.
+func (e *environment) restore(recorded *event.Event) error {
+	for _, field := range recorded.Secrets {
+		for _, mark := range field.Marks {
+			e.claim(mark)
 		}
 	}
 	err := recorded.Unmask(e.secrets)

@@ -28,22 +28,34 @@ type past struct {
 	spentBy map[string]event.Usage // by top-level step
 	lost    []string               // warnings about values that did not survive
 
-	spans   []store.Span // of the events that a resume builds on
-	rows    *rowIndex    // the same for a batch, by row
-	masked  map[string]store.Span
-	settled map[string]bool            // see followSettled
-	gates   map[string]bool            // asked and not decided; true if in the latest attempt
-	matches map[string]bool            // the paths that --from may mean
+	spans    []store.Span // of the events that a resume builds on
+	rows     *rowIndex    // the same for a batch, by row
+	masked   map[string]store.Span
+	holdings map[string]*holding // by the digest of a secret's value
+	written  []*event.Event      // of the type FileWritten
+	progress progress
+	gates    map[string]bool // asked and not decided; true if in the latest attempt
+	from     *matcher
+}
+
+// matcher finds the recorded paths that some words, such as those of --from, may mean.
+type matcher struct {
+	words   []string
+	matches map[string]bool
 	inItems map[string]map[string]bool // by a list's path: the matches inside its items, without the item's path
 }
 
+func newMatcher(words []string) *matcher {
+	return &matcher{words: words, matches: map[string]bool{}, inItems: map[string]map[string]bool{}}
+}
+
 func readPast(record *store.Run, from []string) (*past, error) {
-	p := &past{record: record, status: event.Pending, masked: map[string]store.Span{}, gates: map[string]bool{}, matches: map[string]bool{},
-		spentBy: map[string]event.Usage{}, settled: map[string]bool{}, inItems: map[string]map[string]bool{}}
+	p := &past{record: record, status: event.Pending, masked: map[string]store.Span{}, gates: map[string]bool{},
+		spentBy: map[string]event.Usage{}, holdings: map[string]*holding{}, from: newMatcher(from)}
 	var settings *event.Event
 	err := record.Index(func(e *event.Event, span store.Span) error {
 		p.seq = max(p.seq, e.Seq)
-		p.followSettled(e)
+		p.progress.follow(e)
 		p.followGates(e)
 		switch e.Type {
 		case store.Settings:
@@ -57,12 +69,15 @@ func readPast(record *store.Run, from []string) (*past, error) {
 			if strings.HasPrefix(e.Path, "[") {
 				return p.keep(e, span)
 			}
+		case event.FileWritten:
+			p.written = append(p.written, e)
 		case event.Warning:
 			if e.Code == event.ValueLost {
 				p.lost = append(p.lost, e.Text)
 			}
 		case event.StepStarted, event.StepFinished, event.Unhandled, event.CallFinished, event.ApprovalAsked, event.ApprovalDecided, event.Forget:
-			p.match(from, e)
+			p.from.match(e)
+			p.followSecrets(e)
 			return p.keep(e, span)
 		}
 		return nil
@@ -75,15 +90,15 @@ func readPast(record *store.Run, from []string) (*past, error) {
 	return p, err
 }
 
-// match notes the paths that --from may mean. An item that was reused at a new position has no events
+// match notes the paths that the words may mean. An item that was reused at a new position has no events
 // for its steps there, so it is assumed to have the same steps as the other items of its list.
-func (p *past) match(from []string, e *event.Event) {
+func (p *matcher) match(e *event.Event) {
 	if e.Moved() {
 		for rest := range p.inItems[event.Parent(e.Path)] {
 			p.matches[e.Path+rest] = true
 		}
 	}
-	if !slices.ContainsFunc(from, func(name string) bool { return event.Names(name, e.Path) }) {
+	if !slices.ContainsFunc(p.words, func(name string) bool { return event.Names(name, e.Path) }) {
 		return
 	}
 	p.matches[e.Path] = true
@@ -102,10 +117,7 @@ func (p *past) spend(e *event.Event) {
 	if _, inRow := event.Row(e.Path); inRow {
 		return
 	}
-	top := e.Path
-	for event.Parent(top) != "" {
-		top = event.Parent(top)
-	}
+	top := event.Top(e.Path)
 	usage := p.spentBy[top]
 	usage.Add(*e.Usage)
 	p.spentBy[top] = usage
@@ -188,7 +200,7 @@ func (p *past) checkSecrets(env *environment) error {
 func (p *past) event(env *environment, span store.Span) (*event.Event, error) {
 	e, err := p.record.EventAt(span)
 	if err == nil && needsSecrets(e) {
-		err = env.unmask(e)
+		err = env.restore(e) // checkChanges has dealt with the secrets that have changed
 	}
 	return e, err
 }
@@ -217,7 +229,7 @@ func (p *past) redo(from []string, steps *plan.Plan) (paths []string, err error)
 	for _, word := range from {
 		top := slices.ContainsFunc(steps.Nodes, func(n *plan.Node) bool { return n.Name == word })
 		before := len(paths)
-		for path := range p.matches {
+		for path := range p.from.matches {
 			_, inRow := event.Row(path)
 			outer := event.Parent(path)
 			if inRow {

@@ -40,6 +40,8 @@ func (r *Runner) Prepare(req Request) (*Run, error) {
 		return nil, err
 	}
 	run.ID, run.dir = run.record.ID, run.record.Dir
+	run.executor.Keys.Dir = run.dir
+	run.digests = run.startDigests()
 	if err := run.recordSettings(); err != nil {
 		return nil, errors.Join(err, run.record.Discard())
 	}
@@ -101,6 +103,11 @@ func (r *Runner) assemble(req Request, from origin, rows *batch.Source) (*Run, e
 			return nil, err
 		}
 	}
+	bound, err := newBound(w.Plan, &req.Settings)
+	if err = cmp.Or(err, checkStubs(w.Plan, req.Stubs)); err != nil {
+		return nil, err
+	}
+	from.settled = from.settled.spare(w.Plan, bound, req.Stubs)
 	config, err := r.configure(req, from)
 	if err != nil {
 		return nil, err
@@ -118,6 +125,7 @@ func (r *Runner) assemble(req Request, from origin, rows *batch.Source) (*Run, e
 		return nil, err
 	}
 	run.executor = r.newExecutor(run)
+	run.executor.Bound = bound
 	return run, nil
 }
 
@@ -131,6 +139,8 @@ func (r *Runner) newExecutor(run *Run) *executor.Executor {
 		Keys: &keys.Maker{Fingerprint: run.steps.Fingerprints(run.Workflow.Plan, known), LookupEnv: env.lookup, Secrets: env.secrets,
 			Rehearsal: run.steps.Outbound.Rehearsal},
 		Ask: run.answer, LookupEnv: env.lookup, FailFast: run.FailFast, Hurry: r.Hurry}
+	x.Stubs.ByStep = run.Stubs
+	x.Keys.WorkDir, x.Keys.Stubs = run.home.Dir, x.Stubs.Digest(env.secrets.Masked)
 	if x.Slots == nil {
 		x.Slots = NewSlots(run.Jobs)
 	}

@@ -10,15 +10,25 @@ import (
 type Settings struct {
 	// Variables are recorded beside the rest, so that each is masked and restored on its own.
 	Variables map[string]string `json:"-"`
-	Trigger   string            `json:"trigger,omitempty"`
-	EnvFiles  []string          `json:"env_files,omitempty"`
-	Jobs      int               `json:"jobs,omitempty"`
-	FailFast  bool              `json:"fail_fast,omitempty"`
-	Strict    bool              `json:"strict,omitempty"`
-	Allow     []string          `json:"allow,omitempty"`
-	Approve   []string          `json:"approve,omitempty"` // gates that pass unasked, by name or path
+	// VarFiles has the files that variables were read from, which a resume reads again.
+	VarFiles map[string]string `json:"var_files,omitempty"`
+	Trigger  string            `json:"trigger,omitempty"`
+	EnvFiles []string          `json:"env_files,omitempty"`
+	Jobs     int               `json:"jobs,omitempty"`
+	FailFast bool              `json:"fail_fast,omitempty"`
+	Strict   bool              `json:"strict,omitempty"`
+	Allow    []string          `json:"allow,omitempty"`
+	Approve  []string          `json:"-"` // gates that pass unasked, by name or path; for one command only
 	// Served says that the variables come from a server's caller, who must not choose a file to read.
 	Served bool `json:"served,omitempty"`
+
+	// Until and Only name a top-level step, and hold for one command. With Until, that step runs and those
+	// that it comes after; with Only, that step alone.
+	Until string `json:"-"`
+	Only  string `json:"-"`
+	// Stubs stand in for steps, by name or path: see executor.Stubs. They are recorded beside the rest, masked.
+	// Run.UnusedStubs tells which were never taken.
+	Stubs map[string]Stub `json:"-"`
 
 	Each   string `json:"each,omitempty"` // the rows of a batch; "-" is stdin
 	Sample int    `json:"sample,omitempty"`

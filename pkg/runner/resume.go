@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync/atomic"
 
 	"braidrun/pkg/event"
@@ -17,19 +18,36 @@ type Resumption struct {
 	// Change, if set, alters the run's flags. The Variables that it sets go over the recorded ones.
 	Change func(*Settings)
 	From   []string // steps to redo, with what follows them, by name or path
+	// Keep lets finished work stand where braidrun cannot tell whether a change affects it, and keeps the run's stubs.
+	Keep bool
+	// ReadVarFile reads a file of Settings.VarFiles. If it is nil, the recorded texts hold.
+	ReadVarFile func(path string) (string, error)
 	People
 }
 
 // resumed is what a run that goes on has besides a new one's parts.
 type resumed struct {
 	past      *past
-	keep      bool     // redo nothing
-	abandon   bool     // only clean up
-	redo      []string // the paths of --from
+	keep      bool              // redo nothing
+	abandon   bool              // only clean up
+	redo      []string          // the paths to forget, in order
+	why       map[string]string // of those that --from does not name
+	rotated   []string          // see saved.Rotated
 	notes     []string
 	variables map[string]string // as they were recorded
 	verdict   *verdict
 }
+
+// forget adds a path to those that are done again.
+func (state *resumed) forget(path, why string) {
+	if state.why == nil {
+		state.why = map[string]string{}
+	}
+	state.redo, state.why[path] = append(state.redo, path), why
+}
+
+// answers reports whether the run goes on only to answer its gates, or to close them.
+func (state *resumed) answers() bool { return state.verdict != nil || state.abandon }
 
 // verdict is the answer that approve or reject brings to one gate.
 type verdict struct {
@@ -100,7 +118,7 @@ func (r *Runner) reopen(req Resumption, adjust func(*resumed) error) (run *Run, 
 		return nil, err
 	}
 	assembled.ID, assembled.dir, assembled.record, assembled.resumed = record.ID, record.Dir, record, state
-	if err := assembled.remember(req.From); err != nil {
+	if err := assembled.remember(req); err != nil {
 		return nil, err
 	}
 	return assembled, nil
@@ -126,11 +144,21 @@ func (r *Runner) recall(req Resumption, state *resumed) (Request, origin, error)
 	if err != nil {
 		return request, from, err
 	}
+	env.anyValue, env.accepted = req.Keep, saved.Rotated
+	if err := saved.recallStubs(env, &request, state.keep || req.Keep); err != nil {
+		return request, from, err
+	}
+	if req.ReadVarFile != nil && !state.keep {
+		notes, err := request.readVarFiles(h, req.ReadVarFile)
+		if err != nil {
+			return request, from, err
+		}
+		state.notes = append(state.notes, notes...)
+	}
 	if request.Variables, err = saved.variables(env, request.Variables); err != nil {
 		return request, from, err
 	}
-	// This can fail only for a variable that --var has replaced, and nil then counts as a change.
-	state.variables, _ = saved.variables(env, nil)
+	state.variables = saved.restorable(env)
 	var note string
 	request.Workflow, note, err = saved.workflow(env, h, state.keep)
 	if note != "" {
@@ -140,9 +168,9 @@ func (r *Runner) recall(req Resumption, state *resumed) (Request, origin, error)
 }
 
 // remember gives the executor what earlier attempts finished.
-func (run *Run) remember(from []string) (err error) {
+func (run *Run) remember(req Resumption) (err error) {
 	state, x := run.resumed, run.executor
-	if state.redo, err = state.past.redo(from, run.Workflow.Plan); err != nil {
+	if state.redo, err = state.past.redo(req.From, run.Workflow.Plan); err != nil {
 		return err
 	}
 	if err := state.past.checkSecrets(run.env); err != nil {
@@ -151,10 +179,21 @@ func (run *Run) remember(from []string) (err error) {
 	if x.Record, err = state.past.fold(run.env, state.past.spans, func(*event.Event) {}); err != nil {
 		return err
 	}
-	x.Record.Keep = state.keep
+	x.Record.Keep, x.Record.Postpone = state.keep, state.answers()
 	x.Events.Seq = state.past.seq
 	x.Keys.Moved = run.home.formerPaths(run.Variables, run.start.Variables)
-	return nil
+	x.Keys.Dir = run.dir
+	if !state.past.saved.ByWords {
+		x.Keys.Secrets = run.env.secrets.AsFirstReleased(run.env.list)
+	}
+	for _, e := range state.past.written {
+		x.Keys.Wrote(e.Files, e.Hash)
+	}
+	run.digests = run.startDigests()
+	err = run.checkChanges(req)
+	slices.Sort(state.redo)
+	state.redo = slices.Compact(state.redo)
+	return err
 }
 
 // Earlier puts what earlier attempts spent into a new state, so that its result is that of the whole run.
@@ -171,14 +210,15 @@ func (run *Run) Earlier(state *event.State) {
 // takeUp records how a resumed run differs from the last attempt, before any step starts.
 func (run *Run) takeUp(cancel context.CancelCauseFunc) {
 	state, x := run.resumed, run.executor
-	if err := run.recordSettings(); err != nil {
-		cancel(err)
-	}
 	for _, text := range state.past.lost {
 		run.warn(text + "; that work is done again")
 	}
 	for _, text := range state.notes {
 		x.Events.Emit(event.Event{Type: event.Notice, Text: text})
+	}
+	named := "--from names it"
+	if run.Only != "" {
+		named = "--only names it"
 	}
 	for i, path := range state.redo {
 		forget := event.Event{Type: event.Forget, Path: path}
@@ -187,8 +227,12 @@ func (run *Run) takeUp(cancel context.CancelCauseFunc) {
 			_ = x.Record.Apply(&forget) // the fold never fails
 		}
 		if i < listedRedos {
-			x.Events.Emit(event.Event{Type: event.Notice, Path: path, Text: "running again: --from names it"})
+			x.Events.Emit(event.Event{Type: event.Notice, Path: path, Text: "running again: " + cmp.Or(state.why[path], named)})
 		}
+	}
+	// Last, as they say that the changes have been dealt with.
+	if err := run.recordSettings(); err != nil {
+		cancel(err)
 	}
 	if state.abandon {
 		x.Ask, x.Abandon = nil, func(string) { cancel(ErrCancelled) }

@@ -36,7 +36,7 @@ func (r *rowRunner) Prepare(id int, cells map[string]string) (batch.Work, error)
 		return nil, err
 	}
 	key := run.executor.Keys.WithVariables(r.key, run.home.beforeMove(given, start))
-	return &row{rows: r, id: id, path: event.Item("", id), start: start, key: key}, nil
+	return &row{rows: r, id: id, path: event.Item("", id), start: start, cells: cells, key: key}, nil
 }
 
 func (r *rowRunner) abandon(path string) {
@@ -51,6 +51,7 @@ type row struct {
 	id    int
 	path  string
 	start map[string]string
+	cells map[string]string
 	key   keys.Key
 }
 
@@ -82,7 +83,9 @@ func (r *row) Earlier() (*event.Event, bool, error) {
 		return nil, false, err
 	}
 	over := end.Status == event.Succeeded || end.Status == event.Failed && state.keep
-	return end, over && r.key.Change(end.Hash, state.keep) == "", nil
+	handed := keys.Handed{Files: end.Files, Stubs: end.Stubs}
+	sameStubs := len(run.Stubs) == 0 || end.Stubs != "" || slices.Equal(state.past.saved.Stubbed, slices.Sorted(maps.Keys(run.Stubs)))
+	return end, over && sameStubs && r.key.Change(end.Hash, state.keep) == "" && run.executor.Keys.Outdated(handed, state.keep) == "", nil
 }
 
 // record returns what earlier attempts did in the row, and shows each of their events to replay.
@@ -96,19 +99,45 @@ func (r *row) record(replay func(*event.Event)) (*executor.Record, error) {
 	if err != nil {
 		return nil, err
 	}
-	record.Keep = run.resumed.keep
+	record.Keep, record.Postpone = run.resumed.keep, run.resumed.answers()
 	for _, path := range r.redone() {
 		_ = record.Apply(&event.Event{Type: event.Forget, Path: path}) // the fold never fails
 	}
 	return record, nil
 }
 
+// given returns the work that stands around the row's steps, and knows the values of its cells.
+func (r *row) given() *keys.Work {
+	own := make(map[string]string, len(r.cells))
+	for name := range r.cells {
+		own[name] = r.start[name]
+	}
+	run := r.rows.run
+	return run.executor.Keys.Given(nil, run.Workflow.Plan.Workflow, own)
+}
+
+// editedSince reports whether a cell has changed since the event that started the row.
+func (r *row) editedSince(started *event.Event) bool {
+	for name, masked := range started.Vars {
+		if r.rows.run.env.secrets.Masked(r.cells[name]) != masked {
+			return true
+		}
+	}
+	return false
+}
+
 func (r *row) Run(ctx context.Context, replay func(*event.Event)) (*event.Event, error) {
 	run := r.rows.run
 	start := run.start
 	start.Path, start.Variables = r.path, r.start
+	start.Around = r.given()
 	if run.resumed != nil {
-		record, err := r.record(replay)
+		record, err := r.record(func(e *event.Event) {
+			if startsRow(e) {
+				start.Around.WasGiven(slices.Collect(maps.Keys(e.Vars)), r.editedSince(e))
+			}
+			replay(e)
+		})
 		if err != nil {
 			return nil, err
 		}
@@ -122,7 +151,8 @@ func (r *row) Run(ctx context.Context, replay func(*event.Event)) (*event.Event,
 		defer r.rows.cancels.Delete(r.path)
 	}
 	end := ending(run.executor.Run(ctx, start))
-	end.Hash = r.key.String()
+	handed := start.Around.Handed()
+	end.Hash, end.Files, end.Stubs = r.key.String(), handed.Files, handed.Stubs
 	if err := run.steps.EndRow(r.path, end.Status == event.Succeeded); err != nil {
 		run.warn("cannot delete the steps' folders: " + err.Error())
 	}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -34,8 +35,9 @@ type Run struct {
 	start    executor.Start
 	record   *store.Run // nil with NoRecord
 	dir      string
-	rows     *batch.Source // nil but for a batch
-	resumed  *resumed      // nil in a new run
+	rows     *batch.Source     // nil but for a batch
+	digests  map[string]string // of the start values
+	resumed  *resumed          // nil in a new run
 }
 
 // Execute runs the workflow, hands every event to the sinks, and closes the record. The last event
@@ -67,6 +69,9 @@ func (run *Run) Execute(ctx context.Context, sinks ...event.Sink) error {
 	}
 	end, broken := run.work(ctx)
 	run.checkVerdict()
+	if end.Status == event.Succeeded {
+		run.warnOfUnusedStubs()
+	}
 	run.tidy(&end)
 	end.DurationMS = time.Since(started).Milliseconds()
 	events.Emit(end)
@@ -82,7 +87,7 @@ func (run *Run) append(e *event.Event) error {
 	if run.rows != nil && e.Reused && event.Parent(e.Path) == "" {
 		return nil
 	}
-	return run.record.Append(e)
+	return run.record.Append(run.sealed(e))
 }
 
 // work returns the event that ends the run, and what kept a batch's rows from being printed.
@@ -157,6 +162,7 @@ func (run *Run) describe() *event.Run {
 	p := run.Workflow.Plan
 	described := &event.Run{ID: run.ID, Workflow: p.Workflow.Name, File: run.Workflow.Bundle.Name, Trigger: run.start.Entry.Trigger,
 		Batch: run.rows != nil, Mock: run.steps.Models.Mocked(), Resumed: run.resumed != nil && run.resumed.past.started, Steps: make([]event.Declared, len(p.Nodes))}
+	described.Stubbed = slices.Sorted(maps.Keys(run.Stubs))
 	for i, n := range p.Nodes {
 		described.Steps[i] = declare(n)
 	}

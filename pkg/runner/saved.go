@@ -24,6 +24,15 @@ type saved struct {
 	Home     home              `json:"home"`
 	Root     string            `json:"root"`
 	Found    map[string]string `json:"found,omitempty"`
+	// Start has a digest of each value that the run hands to all its scripts: see changes.go.
+	Start map[string]string `json:"start,omitempty"`
+	// Rotated has the digests of secrets' old values that a resume has dealt with: see rotated.go.
+	Rotated []string `json:"rotated,omitempty"`
+	// Stubbed names the stubs, which are the event's Output.
+	Stubbed []string `json:"stubbed,omitempty"`
+	// ByWords says that the run began with secrets told by the words of their names. Its keys hold masked
+	// values, so they stay with the rule that it began with.
+	ByWords bool `json:"secrets_by_words,omitempty"`
 
 	event *event.Event
 }
@@ -32,10 +41,21 @@ func (run *Run) recordSettings() error {
 	bundle := run.Workflow.Bundle
 	e := event.Event{Type: store.Settings, Seq: run.executor.Events.Seq, Time: time.Now().UTC(), Name: run.Workflow.Plan.Workflow.Name,
 		Vars: run.Variables, Outputs: bundle.Files}
-	e.Mask(run.env.secrets)
-	// Not masked: it holds only flags and paths, and it names the env files that restore the rest.
+	s := saved{Settings: run.Settings, Home: *run.home, Root: bundle.Root, Found: bundle.Found, Start: run.digests,
+		Stubbed: slices.Sorted(maps.Keys(run.Stubs)), ByWords: true}
+	if state := run.resumed; state != nil {
+		s.Rotated, s.ByWords = state.rotated, state.past.saved.ByWords
+	}
 	var err error
-	if e.Text, err = jsontext.Marshal(saved{Settings: run.Settings, Home: *run.home, Root: bundle.Root, Found: bundle.Found}); err != nil {
+	if len(run.Stubs) > 0 {
+		if e.Output, err = jsontext.Marshal(run.Stubs); err != nil {
+			return err
+		}
+	}
+	e.Mask(run.env.secrets)
+	e.Seal(run.env.secrets)
+	// Not masked: it holds only flags, paths and digests, and it names the env files that restore the rest.
+	if e.Text, err = jsontext.Marshal(s); err != nil {
 		return err
 	}
 	return run.record.Append(&e)
@@ -73,6 +93,36 @@ func (s *saved) variables(env *environment, given map[string]string) (map[string
 		}
 	}
 	return all, nil
+}
+
+// restorable returns the recorded variables, but for those whose secret is gone or has changed.
+func (s *saved) restorable(env *environment) map[string]string {
+	all := map[string]string{}
+	for name, masked := range s.event.Vars {
+		if value, err := s.restore(env, "variables."+name, masked); err == nil {
+			all[name] = value
+		}
+	}
+	return all
+}
+
+// readVarFiles reads the files of --var-file again, for the variables that are not given now.
+func (req *Request) readVarFiles(h *home, read func(path string) (string, error)) (notes []string, err error) {
+	given := map[string]string{}
+	for _, name := range slices.Sorted(maps.Keys(req.VarFiles)) {
+		path := req.VarFiles[name]
+		if _, replaced := req.Variables[name]; replaced {
+			continue
+		}
+		if !textfile.Rereadable(h.path(path)) {
+			notes = append(notes, path+" is not here, so "+name+" keeps the text that was recorded")
+		} else if given[name], err = read(h.path(path)); err != nil {
+			return nil, fmt.Errorf("--var-file %s: %w", name, err)
+		}
+	}
+	maps.Copy(given, req.Variables)
+	req.Variables = given
+	return notes, nil
 }
 
 func (s *saved) bundle(files map[string]string) *parser.Bundle {
@@ -198,6 +248,9 @@ func (s *Settings) eachPath(change func(string) string) {
 	paths := []*string{&s.Replies, &s.Record, &s.Output}
 	for i := range s.EnvFiles {
 		paths = append(paths, &s.EnvFiles[i])
+	}
+	for name, path := range s.VarFiles {
+		s.VarFiles[name] = change(path)
 	}
 	for _, path := range paths {
 		if *path != "" {

@@ -136,6 +136,9 @@ func (st *Steps) Run(ctx context.Context, s *executor.Scope) (string, error) {
 	if k.observes {
 		s.Observe()
 	}
+	if stub, ok := s.Stub(); ok {
+		k.run = func(*Steps, context.Context, *executor.Scope) (string, error) { return runStub(s, stub) }
+	}
 	output, err := st.runOrSkip(ctx, s, k)
 	if err == nil && s.Node.Step.Structured != nil {
 		return st.structure(s, output)

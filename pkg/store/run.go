@@ -136,7 +136,7 @@ func (r *Run) Append(e *event.Event) error {
 	if err := r.append(e); err != nil {
 		return r.cannotWrite(err)
 	}
-	// The flag is recorded and would decide the same again, so a batch need not wait for the disk at every row.
+	// No person has to decide again if that of a flag is lost, so a batch need not wait for the disk at every row.
 	if e.Type == event.ApprovalDecided && e.Decision.By != event.ByFlag {
 		return r.Sync()
 	}

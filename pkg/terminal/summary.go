@@ -23,6 +23,8 @@ const (
 type warnings struct {
 	list  []*warning
 	extra int // past listedWarnings
+	// buried counts those, from the first, that other lines have followed. The rest are still the last thing shown.
+	buried int
 }
 
 type warning struct {
@@ -70,6 +72,9 @@ func (v *View) summarize() {
 	v.println(line)
 	if v.state.Run.Mock {
 		v.println(v.colours.paint(color.FgYellow, "note:") + " model answers were mocked; no model was called")
+	}
+	if stubbed := v.state.Run.Stubbed; len(stubbed) > 0 {
+		v.println(v.colours.paint(color.FgYellow, "note:") + " stubs stood in for " + Clean(strings.Join(stubbed, ", ")))
 	}
 	v.sayHowToGoOn()
 	v.listFailures()
@@ -164,10 +169,11 @@ func (v *View) explain(idle []*event.Step) {
 }
 
 func (v *View) repeatWarnings() {
-	for _, w := range v.warnings.list {
+	buried := v.warnings.buried
+	for i, w := range v.warnings.list {
 		if w.times > 1 {
 			v.printWarning(w.path, fmt.Sprintf("%s (%d times)", w.text, w.times))
-		} else {
+		} else if i < buried {
 			v.printWarning(w.path, w.text)
 		}
 	}

@@ -89,7 +89,9 @@ func (v *View) Event(e *event.Event) error {
 		return nil
 	case e.Type == event.Warning:
 		if v.warnings.add(e) {
+			buried := v.warnings.buried
 			v.printWarning(e.Path, e.Text)
+			v.warnings.buried = buried // one warning does not bury another
 		}
 	case e.Type == event.Notice && !v.options.Quiet:
 		v.printLines(v.label(e.Path), color.Reset, e.Text)
@@ -221,6 +223,7 @@ func isItem(path string) bool {
 
 // println queues a line whose users' text is already clean.
 func (v *View) println(line string) {
+	v.warnings.buried = len(v.warnings.list)
 	// Two harmless pieces can spell a command once they are joined.
 	v.pending = append(append(v.pending, defuse(line)...), '\n')
 }

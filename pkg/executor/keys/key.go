@@ -21,6 +21,7 @@ type Key struct {
 	inputs     string // the variables that it reads
 	after      string // the tokens of the steps before it
 	env        string // the environment variables that it reads
+	given      string // for a step that SeesAll in a row or a child: all the variables that those start with
 	withheld   bool   // a rehearsal kept back a request or a message inside the work
 }
 
@@ -29,6 +30,9 @@ const withheldMark = ".withheld"
 // String returns the key as it is recorded.
 func (k Key) String() string {
 	text := k.definition + "." + k.setup + "." + k.inputs + "." + k.after + "." + k.env
+	if k.given != "" {
+		text += "." + k.given
+	}
 	if k.withheld {
 		text += withheldMark
 	}
@@ -54,6 +58,10 @@ func (k Key) Change(recorded string, lenient bool) string {
 		if part.counts && then != part.now {
 			return part.change
 		}
+	}
+	// The first release recorded no such part, and its work stands.
+	if then, _, _ := strings.Cut("."+recorded, withheldMark); len(then) > 1 && then[1:] != k.given {
+		return "a variable in its environment changed"
 	}
 	return ""
 }

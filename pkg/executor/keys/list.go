@@ -30,7 +30,7 @@ func (w *Work) List(n *plan.Node, site *Site, index string) *List {
 		return nil
 	}
 	l := &List{step: w, key: w.maker.define(definitionOf{n, true}, site.Repeated), variables: n.Item.Variables, seen: map[string]int{}}
-	l.key.after = w.key.after
+	l.key.after, l.key.given = w.key.after, w.key.given
 	// Under directory_isolation, an item's folder is named by its position.
 	l.positional = n.Plan.Workflow.Isolated() || n.Child != nil && n.Child.Workflow.Isolated()
 	sources := slices.Clone(n.Item.Sources)

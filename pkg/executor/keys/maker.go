@@ -26,6 +26,10 @@ type Maker struct {
 	Secrets     *secret.Set
 	// Dir is the run's folder. It may move, so a value that names it does not count as changed.
 	Dir string
+	// WorkDir is the folder that the run works in, which may move too.
+	WorkDir string
+	// Stubs is a digest of the run's stubs, or "".
+	Stubs string
 	// Moved gives, for a value that is a path in a project that has moved, the path that it was.
 	Moved map[string]string
 	// Rehearsal says that the run withholds what would publish, so work that did so still stands.
@@ -34,6 +38,7 @@ type Maker struct {
 	definitions sync.Map // of definitionOf to Key
 	digests     recent.Cache[largeDigest]
 	tokens      atomic.Int64
+	files       fileMemory
 }
 
 // NewToken returns a token: a text that tells one execution of a step from any other.
@@ -86,6 +91,9 @@ type definitionOf struct {
 	item bool
 }
 
+// toBeGiven holds the place of Key.given, which depends on where the step runs.
+const toBeGiven = "?"
+
 // define returns the parts of a key that are the same wherever the step runs. With remember, they
 // are kept for the next time.
 func (m *Maker) define(of definitionOf, remember bool) Key {
@@ -98,12 +106,16 @@ func (m *Maker) define(of definitionOf, remember bool) Key {
 	}
 	var definition strings.Builder
 	var setup, env []string
+	given := ""
 	// These keys decide whether and when a step runs, which a resume works out afresh.
 	workflow.Digest(&definition, step, "depends_on", "run_when", "priority", "retry", "timeout", "timeout_seconds",
 		"idempotent", "on_success", "on_failure")
 	add := func(at *plan.Node) {
 		if at != n {
 			workflow.Digest(&definition, at.Step)
+		}
+		if SeesAll(at) && at.Plan.Workflow == n.Plan.Workflow {
+			given = toBeGiven
 		}
 		if at.Child != nil {
 			workflow.Digest(&definition, at.Child.Workflow, "workflow", "description")
@@ -123,7 +135,7 @@ func (m *Maker) define(of definitionOf, remember bool) Key {
 	if n.Child != nil {
 		n.Child.Walk(add)
 	}
-	k := Key{definition: Digest(definition.String()), setup: Digest(setup...), env: Digest(env...)}
+	k := Key{definition: Digest(definition.String()), setup: Digest(setup...), env: Digest(env...), given: given}
 	if remember {
 		m.definitions.Store(of, k)
 	}

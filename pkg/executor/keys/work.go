@@ -2,6 +2,7 @@ package keys
 
 import (
 	"strings"
+	"sync"
 	"sync/atomic"
 
 	"braidrun/pkg/plan"
@@ -35,12 +36,15 @@ func (s *Site) afterExcept(n *plan.Node, leftOut func(*plan.Node) bool) string {
 		tokens = append(tokens, s.Around.upstream)
 	}
 	for _, e := range n.In {
-		if (e.Kind != plan.After || n.OnError) && !leftOut(e.From) {
+		if Follows(n, e) && !leftOut(e.From) {
 			tokens = append(tokens, s.TokenOf(e.From))
 		}
 	}
 	return Digest(tokens...)
 }
+
+// Follows reports whether a step runs again whenever the step at the other end of its edge does.
+func Follows(n *plan.Node, e plan.Edge) bool { return e.Kind != plan.After || n.OnError }
 
 // Work is the identity of one step, or of one item, round or turn of a step.
 type Work struct {
@@ -51,6 +55,11 @@ type Work struct {
 	upstream string // what the steps nested in it count as having come before them
 	previous string // the token of its last part that ran in sequence
 	bodies   string // a digest of the tokens of the steps that ran inside it
+
+	given *given // see Maker.Given
+
+	mu     sync.Mutex
+	handed Handed
 
 	// For an item only: see List.
 	name      string
@@ -75,6 +84,9 @@ func (m *Maker) Step(n *plan.Node, site *Site, values Values) *Work {
 	k := m.define(definitionOf{node: n}, site.Repeated)
 	k.inputs = Digest(inputs...)
 	k.after = site.After(n)
+	if k.given == toBeGiven {
+		k.given = site.Around.variablesAround().digest
+	}
 	return &Work{maker: m, around: site.Around, key: k, upstream: k.after}
 }
 
@@ -134,10 +146,24 @@ func (w *Work) Call(inputs string) Key {
 	return k
 }
 
-// Gate returns a digest of what an approval is given on: the message, the step and the work before it.
+// Gate returns a digest of what an approval is given on: the message, the step, the work before it and
+// the files that it names.
 func (w *Work) Gate(message string) string {
-	return Digest(w.maker.portable(message), w.key.definition, w.key.inputs, w.key.after)
+	digest := Digest(w.maker.portable(message), w.key.definition, w.key.inputs, w.key.after)
+	if files := w.Handed().Files; len(files) > 0 {
+		digest += "." + digestOf(files)
+	}
+	return digest
 }
+
+// SameGate reports whether a result of Gate fits a recorded one. The first release recorded no files.
+func SameGate(now, recorded string) bool {
+	withoutFiles, _, _ := strings.Cut(now, ".")
+	return recorded == now || recorded == withoutFiles
+}
+
+// Observed reports whether Observe has been called on w, or on work inside it.
+func (w *Work) Observed() bool { return w.observed.Load() }
 
 // Observe notes that the result of w, and so of all the work around it, may depend on more than
 // the values that it names: on files, or on what a server holds.
@@ -180,6 +206,9 @@ func (w *Work) Change(recorded string, lenient bool) string {
 			return "a rehearsal kept back something that it sends"
 		}
 		w.Withhold() // or the work around it would be recorded as whole
+	}
+	if w.key.given != "" {
+		recorded = w.variablesAround().update(recorded)
 	}
 	if w.unobservedKey().Change(recorded, lenient) == "" {
 		return ""

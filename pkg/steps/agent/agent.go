@@ -47,6 +47,9 @@ type Step interface {
 	Work(ctx context.Context, fn func(context.Context) (string, error)) (string, error)
 	// Once returns what fn gave for the key and inputs before a resume, or runs and records it.
 	Once(key, inputs string, fn func() (string, error)) (string, error)
+	// ReadsFile and ReadsSkills note a file, or a folder of skills, whose change makes a resume redo the step.
+	ReadsFile(path string)
+	ReadsSkills(dir string)
 	// Forget voids what Once has recorded.
 	Forget()
 }

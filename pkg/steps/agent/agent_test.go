@@ -185,3 +185,7 @@ func BenchmarkAsk(b *testing.B) {
 		}
 	}
 }
+
+func (*plainStep) ReadsFile(string) {}
+
+func (*plainStep) ReadsSkills(string) {}

@@ -57,6 +57,7 @@ func (c *conversation) setup() tools.Setup {
 	return tools.Setup{Agent: c.Name, Groups: c.toolGroups(), Named: c.namedGroups, Extra: c.Tools,
 		WorkDir: c.place.WorkDir, OutputDir: c.place.OutputDir, FileDir: c.place.FileDir,
 		Skills: c.Skills, DisableSkills: c.noSkills || c.q.Decision && c.Skills == nil && !c.has("skill_tools"), Render: c.step.Render,
+		ReadsFile: c.step.ReadsFile, ReadsSkills: c.step.ReadsSkills,
 		Warn: func(text string) { c.step.Emit(event.Event{Type: event.Warning, Text: text}) }}
 }
 

@@ -32,6 +32,9 @@ type Setup struct {
 	// Warn gets what the user should know: a skill that cannot be read, a write that was refused.
 	// It may be nil.
 	Warn func(text string)
+	// ReadsSkills is told of each folder that is searched for skills, and ReadsFile of each further file of a
+	// skill that the model reads. They may be nil.
+	ReadsSkills, ReadsFile func(path string)
 }
 
 // Warnf passes a warning to Warn, if there is one.

@@ -118,6 +118,9 @@ func findSkills(h *Host, setup *Setup) ([]*skill, error) {
 			continue
 		}
 		entries, _ := os.ReadDir(dir) // most of the folders do not exist
+		if len(entries) > 0 && setup.ReadsSkills != nil {
+			setup.ReadsSkills(dir)
+		}
 		for _, entry := range entries {
 			folder := filepath.Join(dir, entry.Name())
 			if !isDir(folder) {
@@ -157,6 +160,9 @@ func (s *Set) addSkills(h *Host, setup *Setup) error {
 			return "", fmt.Errorf("there is no skill %q; the system prompt lists them", args.Name)
 		case args.File != "":
 			text, err := skillFiles(h, skills[i].dir).read(ctx, readArgs{Path: args.File, StartLine: args.Line})
+			if err == nil && setup.ReadsFile != nil {
+				setup.ReadsFile(within(skills[i].dir, args.File))
+			}
 			return strings.Replace(text, "for the rest call read_file with", "for the rest call use_skill with", 1), err
 		}
 		return fmt.Sprintf("The skill's folder is %s.\n\n%s", skills[i].dir, skills[i].body), nil
