@@ -69,7 +69,7 @@ func (d *decoder) finish(v reflect.Value, t *workflow.Type) {
 		checker.Check(d.r)
 	}
 	switch part.(type) {
-	case *workflow.File, *workflow.SourceFile, *workflow.StructuredOutput, *workflow.SubWorkflow:
+	case *workflow.File, *workflow.PromptFile, *workflow.SourceFile, *workflow.StructuredOutput, *workflow.SubWorkflow:
 		d.linked = append(d.linked, part)
 	}
 }

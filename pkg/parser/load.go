@@ -99,6 +99,10 @@ func (l *loader) link(w *workflow.Workflow, part any, r diag.Reporter) {
 		if src := l.source(w, part.Name, r); src != nil {
 			part.Load(beside(w, part.Text), src, r)
 		}
+	case *workflow.PromptFile:
+		if src := l.source(w, part.Name, r); src != nil {
+			part.Load(src, r)
+		}
 	case *workflow.SourceFile:
 		part.Dir = w.Dir
 		part.Missing = !isFile(beside(w, part.Path.Text)) && !fileset.Many(w.Dir, part.Path.Text)

@@ -40,11 +40,11 @@ func (st *Steps) forOutput(s *executor.Scope, prompt string) (q agent.Question, 
 // promptOf returns the rendered input. Each of parallel.tasks is a prompt itself, unless the input has a place for it.
 func promptOf(s *executor.Scope) (string, error) {
 	step := s.Node.Step
-	if step.Parallel != nil && !slices.ContainsFunc(step.Input.Refs(), isTask) {
+	if step.Parallel != nil && !slices.ContainsFunc(step.Message().Refs(), isTask) {
 		task, _ := s.Var(workflow.TaskVariable)
 		return task, nil
 	}
-	return s.Render(step.Input)
+	return s.Render(step.Message())
 }
 
 func isTask(ref *template.Ref) bool {

@@ -32,7 +32,7 @@ func (st *Steps) runGroupChat(ctx context.Context, s *executor.Scope) (_ string,
 	c := &chat{GroupChat: s.Node.Step.GroupChat}
 	topic := c.InitialMessage
 	if topic.Blank() {
-		topic = s.Node.Step.Input
+		topic = s.Node.Step.Message()
 	}
 	if c.topic, err = s.Render(topic); err != nil {
 		return "", err

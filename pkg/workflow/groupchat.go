@@ -25,6 +25,6 @@ func (g *GroupChat) Describe(u *Uses) {
 	u.Call(g.Participants...)
 	u.Read(g.InitialMessage)
 	if g.InitialMessage.Blank() {
-		u.Read(u.Body.Input)
+		u.Read(u.Body.Message())
 	}
 }

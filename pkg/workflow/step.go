@@ -55,11 +55,12 @@ func (s *Step) Describe(u *Uses) {
 // Body is what a step does: one kind, and modifiers.
 type Body struct {
 	Place
-	Approval  *Approval  `key:"manual_approval" doc:"Ask a person before the step runs"`
-	Aggregate *Aggregate `key:"aggregate" doc:"Merge several values into a variable before the step runs"`
-	Iterate   *Iterate   `key:"iterate_over" doc:"Run the step once for each item of a list"`
-	Agent     Name       `key:"agent" doc:"Kind: send input to this agent"`
-	Input     Template   `key:"input" doc:"The prompt of an agent step, or the topic of a group_chat"`
+	Approval  *Approval   `key:"manual_approval" doc:"Ask a person before the step runs"`
+	Aggregate *Aggregate  `key:"aggregate" doc:"Merge several values into a variable before the step runs"`
+	Iterate   *Iterate    `key:"iterate_over" doc:"Run the step once for each item of a list"`
+	Agent     Name        `key:"agent" doc:"Kind: send input to this agent"`
+	Input     Template    `key:"input" doc:"The prompt of an agent step, or the topic of a group_chat"`
+	InputFile *PromptFile `key:"input_file" doc:"A file that holds input, beside the workflow file"`
 	Kinds
 	Env            Map[Template]     `key:"env" doc:"More environment variables for a code step"`
 	Attachments    []Template        `key:"attachments" doc:"Files that the step's models are shown: images and PDFs as they are, other documents as text"`
@@ -126,7 +127,7 @@ func (b *Body) Check(r diag.Reporter) {
 				kind = field.Interface().(Kind)
 			}
 		} else if w.Name == "agent" && !b.Agent.Blank() {
-			kind = &Prompt{Agent: b.Agent, Input: b.Input}
+			kind = &Prompt{Agent: b.Agent}
 		} else {
 			continue
 		}
@@ -150,14 +151,16 @@ func (b *Body) checkModifiers(r diag.Reporter) {
 		}
 	}
 	isAgent := b.KindName == "agent"
-	if isAgent {
+	if isAgent && !b.Has("input_file") {
 		b.Needs(r, "input", b.Input.Source, "an agent step")
-	} else if !b.Input.Blank() && (b.GroupChat == nil || !b.GroupChat.InitialMessage.Blank()) {
+	} else if !isAgent && !b.Input.Blank() && (b.GroupChat == nil || !b.GroupChat.InitialMessage.Blank()) {
 		r.Warnf(b.KeyAt("input"), diag.NoEffect, "\"input\" has no effect on this %s step", b.KindName).Fix("remove it")
 	}
 	if b.TimeoutSeconds > 0 && b.Has("timeout") {
 		r.Warnf(b.KeyAt("timeout"), diag.NoEffect, "\"timeout\" has no effect beside \"timeout_seconds\"").Fix("keep one of them")
 	}
+	only("input_file", isAgent || b.GroupChat != nil && b.GroupChat.InitialMessage.Blank(), "an agent step, or a group_chat with no initial_message")
+	b.AtMostOne(r, "input", "input_file")
 	only("parallel", isAgent, "an agent step")
 	only("attachments", b.asksModel(), "a step that asks a model")
 	only("env", b.Code != nil, "a code step")
