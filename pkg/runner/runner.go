@@ -18,6 +18,7 @@ import (
 	"braidrun/pkg/llm"
 	"braidrun/pkg/parser"
 	"braidrun/pkg/plan"
+	"braidrun/pkg/steps/function"
 	"braidrun/pkg/workflow/diag"
 )
 
@@ -47,13 +48,15 @@ type Runner struct {
 
 	models    llm.Pool
 	documents document.Reader
+	engines   function.Engines
 	connect   sync.Once
 	transport *http.Transport
 }
 
-// Close closes idle connections, once the last run has ended.
+// Close closes idle connections and stops the engines of functions, once the last run has ended.
 func (r *Runner) Close() {
 	r.models.Close()
+	r.engines.Close()
 	if r.transport != nil {
 		r.transport.CloseIdleConnections()
 	}

@@ -52,6 +52,7 @@ func TestAForkIsLikeAFreshStart(t *testing.T) {
 		{"import json, re; print(hasattr(json, 'mark')); json.mark = 1", "False"},
 		{"import json; print(hasattr(json, 'mark'), json.loads('[1]'))", "False [1]"},
 		{"import sys, csv, re\nfrom urllib import request\nprint(sorted(sys.modules), request.getproxies())", "'own': 'mine'"},
+		{"import sys\nfor n in range(10001): print(end='\\n')\nprint(n, sys.stdout.line_buffering)", "\n10000 False"},
 		{"import urllib; urllib.request", "AttributeError"},
 		{"import subprocess; print(1); subprocess.run(['echo', '2'])", "1\n2"},
 		{"import json; print(json.own)", "True"},

@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -34,10 +36,19 @@ func (w *workspace) run(ctx context.Context, cmd proc.Command, seconds int) (str
 	}
 	var output capped
 	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = w.setup.WorkDir, w.host.publicEnviron(), &output, &output
+	if name, value, needed := interpreters().PythonMode(); needed {
+		cmd.Env = proc.Setenv(cmd.Env, name, value)
+	}
 	if _, err := w.host.Procs.Run(ctx, cmd); err != nil {
 		return "", errors.New(strings.TrimSpace(err.Error() + "\n" + output.String()))
 	}
 	return cmp.Or(output.String(), "[exit code 0, and no output]"), nil
+}
+
+// interpreters finds them as a code step does, but not in the working directory, which a model can write to.
+func interpreters() proc.Search {
+	folders := slices.DeleteFunc(filepath.SplitList(os.Getenv("PATH")), func(folder string) bool { return !filepath.IsAbs(folder) })
+	return proc.NewSearch("", "").Then(folders...)
 }
 
 type shellArgs struct {
@@ -48,7 +59,7 @@ type shellArgs struct {
 func (w *workspace) shellTool() Tool {
 	return New("run_shell", "Run a command with sh in the working directory, with no input and no terminal, and get what it prints.",
 		func(ctx context.Context, args shellArgs) (string, error) {
-			return w.run(ctx, proc.Command{Path: "sh", Args: []string{"-c", args.Command}}, args.Timeout)
+			return w.run(ctx, proc.Command{Path: cmp.Or(interpreters().Shell("sh"), "sh"), Args: []string{"-c", args.Command}}, args.Timeout)
 		})
 }
 
@@ -74,7 +85,7 @@ func (w *workspace) codeTool() Tool {
 		cmd := proc.Command{Stdin: strings.NewReader(args.Code)}
 		switch workflow.Language(strings.ToLower(args.Language)) {
 		case workflow.Python:
-			cmd.Path, cmd.Args = "python3", []string{"-u", "-"}
+			cmd.Path, cmd.Args = cmp.Or(interpreters().Python(), "python3"), []string{"-u", "-"}
 		case workflow.JavaScript:
 			cmd.Path, cmd.Args = "node", []string{"-"}
 		default:

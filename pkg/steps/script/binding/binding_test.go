@@ -85,6 +85,17 @@ func TestAValueInAnotherProgramMustBePlain(t *testing.T) {
 		cat > t.py <<E¶print('§')¶E¶python3 ./t.py
 		echo "echo §" > "$T"; . "${T}"
 		echo "echo §" > t.sh; chmod +x t.sh; ./t.sh
+		read -r -d '' CODE <<'E' || true¶print('§')¶E¶python3 -c "$CODE"
+		cmd=(python3 -c "print('§')"); "${cmd[@]}"
+		printf -v c "print('%s')" §; python3 -c "$c"
+		set -- "print('§')"; python3 -c "$1"
+		echo "print('§')" | tr -d x | { cd .; python3; }
+		echo "echo §" | while read -r line; do eval "$line"; done
+		bash -c python3 <<E¶print('§')¶E
+		bash -c -e -- "echo §"
+		own-wrapper python3 - <<E¶print('§')¶E
+		echo "print('§')" > t.py; python3 -m t
+		make -f - <<E¶all:;echo §¶E
 		sed 's/NAME/§/'
 		sed -i.bak -e s/a/b/ -e "/§/d" f
 		sed -E --expression="s|a|§|" f
@@ -154,6 +165,8 @@ func TestAValueBesideAnotherProgramIsFree(t *testing.T) {
 		ssh "me@§" "ls $(printf %q §)"
 		ssh host 'cat > f' <<<"a §"
 		sqlite3 "dir/§.db" "select 1"
+		x=$(printf %s § | sed 's/[&/]/\\&/g'); sed "s/a/$x/"
+		while read -r line; do cat lib.py | python3; done <<<"a §"
 		x=§; x=$(escape "$x"); sed "s/a/$x/"
 		x=§; sed "s/a/${x//\//\\/}/"
 		echo "a §" > in.txt; python3 tool.py in.txt

@@ -24,6 +24,7 @@ const (
 	codeFirst                   // the first is code, unless an option gave it
 	allCode                     // they are joined into code
 	afterTarget                 // the first names a host or a database, and the rest is code; with no rest, the input is
+	ignored                     // only an option gives code
 	noCode                      // they are names; the input is code, unless an option gave it
 )
 
@@ -45,13 +46,15 @@ func interpreters() []interpreter {
 		{"rscript r julia osascript groovy gnuplot elixir bc dc", "-e --eval", "-f", "", scriptFile, byEnvironment},
 		{"expect tclsh pwsh powershell", "-c -Command -command", "-f -File", "", scriptFile, byEnvironment},
 		{"su runuser at crontab ed", "-c --command", "-f", "-s -u -g", noCode, byEnvironment},
-		{"flock script", "-c --command", "", "", afterTarget, byEnvironment},
+		{"flock script", "-c --command", "", "", ignored, byEnvironment},
+		{"env", "-S", "", "", ignored, byEnvironment},
+		{"make gmake", "--eval", "-f --file", "", ignored, byEnvironment},
 		{"sed gsed", "-e --expression", "-f --file", "-l", codeFirst, `write VALUE=REF perl -pe 's/NAME/$ENV{VALUE}/' in place of sed`},
 		{"awk gawk mawk nawk", "-e --source", "-f --file", "-v -F --assign", codeFirst, `write VALUE=REF awk '... ENVIRON["VALUE"] ...'`},
 		{"jq gojq jaq", "", "-f --from-file", "-L --indent --arg --arg --argjson --argjson --slurpfile --slurpfile --rawfile --rawfile", codeFirst, `write jq --arg value REF '... $value ...'`},
 		{"yq", "--expression", "--from-file", "-o -p -I --arg --arg", codeFirst, `write VALUE=REF yq '... strenv(VALUE) ...'`},
 		{"trap", "", "", "", codeFirst, `write VALUE=REF first, and "$VALUE" within single quotes in the inner code`},
-		{"eval watch deno", "", "", "-n --interval", allCode, `write VALUE=REF first, and "$VALUE" within single quotes in the inner code`},
+		{"eval alias watch deno", "", "", "-n --interval", allCode, `write VALUE=REF first, and "$VALUE" within single quotes in the inner code`},
 		{"ssh", "", "", "-b -c -D -E -e -F -I -i -J -L -l -m -O -o -p -R -S -W -w", afterTarget, `write "$(printf %q REF)" in bash, or send the value as input`},
 		{"sqlite duckdb", "-cmd -c", "-init", "-separator -nullvalue", afterTarget, byParameter},
 		{"psql", "-c --command", "-f --file", "-h -p -U -d -v -o -F -P --set", noCode, `write psql -v value=REF, and :'value' in a query on its input`},
@@ -78,8 +81,26 @@ func interpreterNamed(command string) (interpreter, bool) {
 	return interpreter{}, false
 }
 
+func (in interpreter) isShell() bool { return listed("bash", in.names) }
+
+func isInput(file string) bool {
+	return file == "-" || file == "/dev/stdin" || strings.HasPrefix(file, "/dev/fd/")
+}
+
+// readsInput reports whether a command line, such as the code of bash -c, starts an interpreter
+// that takes its own code from the input.
+func readsInput(line string) bool {
+	words := strings.Fields(line)
+	for i, word := range words {
+		if in, ok := interpreterNamed(word); ok && (i == 0 || listed(words[0], wrappers) || listed(words[i-1], "&& exec")) && in.read(words[i+1:]).input {
+			return true
+		}
+	}
+	return false
+}
+
 // wrappers run a command that their arguments name.
-const wrappers = `command builtin exec env sudo doas timeout gtimeout nice ionice nohup time stdbuf unbuffer setsid chroot flock
+const wrappers = `command builtin exec env sudo doas timeout gtimeout nice ionice nohup time stdbuf unbuffer setsid setpriv runuser chroot flock
 	taskset busybox strace xargs find parallel ssh sshpass docker podman kubectl uv uvx poetry pipenv pdm hatch conda mamba
 	micromamba pixi npx npm pnpm yarn bundle mise asdf pyenv direnv dotenv nix xvfb-run caffeinate firejail bwrap`
 
@@ -96,18 +117,18 @@ func (in interpreter) read(args []string) (v invocation) {
 		arg := args[i]
 		switch {
 		case arg == "" || arg == "--":
-		case arg == "-s" && strings.HasPrefix(in.names, "sh "):
+		case arg == "-s" && in.isShell():
 			return invocation{input: true}
 		case len(arg) > 1 && (arg[0] == '-' || arg == "+o"):
 			i += in.option(&v, args, i)
-		case in.operands == scriptFile && (arg == "-" || arg == "/dev/stdin"):
+		case in.operands == scriptFile && isInput(arg):
 			v.input = v.code == nil
 			return v
 		case in.operands == scriptFile && v.code == nil && v.files == nil:
 			return invocation{files: []int{i}}
 		case in.operands == scriptFile:
 			return v
-		case in.operands == allCode, in.operands == afterTarget && len(operands) == 1 && in.names != "flock script":
+		case in.operands == allCode, in.operands == afterTarget && len(operands) == 1:
 			for ; i < len(args); i++ {
 				v.code = append(v.code, i)
 			}
@@ -120,7 +141,7 @@ func (in interpreter) read(args []string) (v invocation) {
 	case given:
 	case in.operands == codeFirst && operands != nil:
 		v.code = operands[:1]
-	case in.operands != codeFirst && in.operands != allCode && in.names != "flock script":
+	case in.operands != codeFirst && in.operands != allCode && in.operands != ignored:
 		v.input = true
 	}
 	return v
@@ -136,6 +157,9 @@ func (in interpreter) option(v *invocation, args []string, i int) (taken int) {
 	case i+taken >= len(args):
 		return 0
 	case listed(name, in.code):
+		for in.isShell() && i+taken+1 < len(args) && strings.HasPrefix(args[i+taken], "-") { // bash -c -e CODE
+			taken++
+		}
 		v.code = append(v.code, i+taken)
 	case listed(name, in.file):
 		v.files = append(v.files, i+taken)

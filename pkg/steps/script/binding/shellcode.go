@@ -15,6 +15,9 @@ type codeFinder struct {
 	*shell
 	commands  []*syntax.Stmt                // those that are simple commands
 	piped     map[*syntax.Stmt]*syntax.Stmt // what is before the pipe
+	outer     map[*syntax.Stmt]*syntax.Stmt // the block or loop around a statement
+	read      map[string][]*syntax.Stmt     // the commands that fill each variable: read, mapfile and printf -v
+	arrays    map[string][]*syntax.Word     // the items of each
 	assigned  map[string][]*syntax.Word     // the values of each variable
 	written   map[string][]*syntax.Stmt     // what is written to each file
 	functions map[string]*syntax.FuncDecl   // by name
@@ -31,13 +34,14 @@ type flow struct {
 
 func (s *shell) findCode(file *syntax.File) {
 	f := &codeFinder{shell: s, piped: map[*syntax.Stmt]*syntax.Stmt{}, assigned: map[string][]*syntax.Word{},
+		outer: map[*syntax.Stmt]*syntax.Stmt{}, read: map[string][]*syntax.Stmt{}, arrays: map[string][]*syntax.Word{},
 		written: map[string][]*syntax.Stmt{}, functions: map[string]*syntax.FuncDecl{},
 		owners: map[*syntax.ParamExp]string{}, callers: map[string][]*syntax.CallExpr{}}
 	for node := range syntax.Preorder(file) {
 		f.note(node)
 	}
 	for _, stmt := range f.commands {
-		args := stmt.Cmd.(*syntax.CallExpr).Args
+		args := f.spread(stmt.Cmd.(*syntax.CallExpr).Args)
 		f.command(args, stmt)
 		if function := f.functions[f.bare(args[0])]; function != nil {
 			f.inline(function, args[1:], stmt)
@@ -50,6 +54,13 @@ func (f *codeFinder) note(node syntax.Node) {
 	case *syntax.Assign:
 		if n.Name != nil && n.Value != nil {
 			f.assigned[n.Name.Value] = append(f.assigned[n.Name.Value], n.Value)
+		}
+		if n.Name != nil && n.Array != nil {
+			for _, item := range n.Array.Elems {
+				if item.Value != nil {
+					f.arrays[n.Name.Value] = append(f.arrays[n.Name.Value], item.Value)
+				}
+			}
 		}
 	case *syntax.WordIter:
 		f.assigned[n.Name.Value] = append(f.assigned[n.Name.Value], n.Items...)
@@ -82,13 +93,55 @@ func (f *codeFinder) noteStatement(stmt *syntax.Stmt) {
 	if call, ok := stmt.Cmd.(*syntax.CallExpr); ok && len(call.Args) > 0 {
 		name := f.bare(call.Args[0])
 		f.commands, f.callers[name] = append(f.commands, stmt), append(f.callers[name], call)
-		if name == "tee" {
+		switch name {
+		case "tee":
 			targets = append(targets, call.Args[1:]...)
+		case "set": // which gives the script its $1, as a call does a function
+			if len(call.Args) > 1 && call.Args[1].Lit() == "--" {
+				f.callers[""] = append(f.callers[""], &syntax.CallExpr{Args: call.Args[1:]})
+			}
+		case "read", "mapfile", "readarray":
+			for _, arg := range call.Args[1:] {
+				f.read[arg.Lit()] = append(f.read[arg.Lit()], stmt)
+			}
+		case "printf":
+			if len(call.Args) > 3 && call.Args[1].Lit() == "-v" {
+				f.read[f.bare(call.Args[2])] = append(f.read[f.bare(call.Args[2])], stmt)
+			}
+		}
+	} else if stmt.Cmd != nil {
+		for _, inner := range children(stmt.Cmd) {
+			f.outer[inner] = stmt
 		}
 	}
 	for _, target := range targets {
 		f.written[f.fileName(target)] = append(f.written[f.fileName(target)], stmt)
 	}
+}
+
+// children returns the statements that are directly within a command.
+func children(command syntax.Command) (stmts []*syntax.Stmt) {
+	syntax.Walk(command, func(node syntax.Node) bool {
+		inner, ok := node.(*syntax.Stmt)
+		if ok {
+			stmts = append(stmts, inner)
+		}
+		return !ok
+	})
+	return stmts
+}
+
+// spread puts the items of an array in place of "${NAME[@]}".
+func (f *codeFinder) spread(args []*syntax.Word) (words []*syntax.Word) {
+	for _, arg := range args {
+		name, whole := strings.CutSuffix(strings.TrimPrefix(f.bare(arg), "${"), "[@]}")
+		if whole && f.arrays[name] != nil {
+			words = append(words, f.arrays[name]...)
+		} else {
+			words = append(words, arg)
+		}
+	}
+	return words
 }
 
 func isPipe(n *syntax.BinaryCmd) bool { return n.Op == syntax.Pipe || n.Op == syntax.PipeAll }
@@ -98,8 +151,9 @@ func (f *codeFinder) bare(word *syntax.Word) string {
 	return strings.TrimPrefix(strings.ReplaceAll(strings.ReplaceAll(f.source(word), `"`, ""), "'", ""), `\`)
 }
 
+// fileName is the same for the ways in which a script may spell one file, as a Python module too.
 func (f *codeFinder) fileName(word *syntax.Word) string {
-	return path.Clean(strings.ReplaceAll(strings.ReplaceAll(f.bare(word), "{", ""), "}", ""))
+	return strings.TrimSuffix(path.Base(strings.ReplaceAll(strings.ReplaceAll(f.bare(word), "{", ""), "}", "")), ".py")
 }
 
 // inline reads the commands of a function as if they stood where it is called.
@@ -136,11 +190,14 @@ func (f *codeFinder) command(words []*syntax.Word, stmt *syntax.Stmt) {
 			continue
 		}
 		v := in.read(append(options, texts[i+1:]...))
-		if i > 0 && !wrapped { // only an option such as python -c leaves no doubt that this is a command
+		if i > 0 && !wrapped { // only an option such as python -c, or a dash, leaves no doubt that this is a command
 			if in.operands != scriptFile || in.names == "" {
 				continue
 			}
-			v = invocation{code: v.code}
+			v = invocation{code: v.code, input: v.input && slices.Contains(texts[i:], "-")}
+		}
+		if len(v.code) > 0 && options == nil && (in.isShell() || name == "ssh") {
+			v.input = readsInput(texts[i+1+v.code[0]]) && len(v.code) == 1
 		}
 		// xargs -I pastes its input into the code.
 		v.input = v.input && first != "xargs" || first == "xargs" && v.code != nil && slices.ContainsFunc(texts[:i], func(t string) bool { return strings.HasPrefix(t, "-I") })
@@ -202,7 +259,7 @@ func (f *codeFinder) run(name string, in interpreter, v invocation, args []*synt
 	for _, at := range code.marks {
 		guard := Guard{Runner: name, Rewrite: in.rewrite}
 		for _, i := range v.code {
-			if args[i] == nil || !strings.HasPrefix(in.names, "sed") {
+			if args[i] == nil || !listed("sed", in.names) {
 				continue
 			}
 			if start, end := span(args[i]); start <= at && at < end && !strings.ContainsAny(f.src[start:at], "=") {
@@ -270,6 +327,13 @@ func (f *codeFinder) variable(c *flow, n *syntax.ParamExp) {
 			}
 		}
 	}
+	for _, stmt := range f.read[name] {
+		if args := stmt.Cmd.(*syntax.CallExpr).Args; f.bare(args[0]) == "printf" {
+			f.printed(c, slices.Concat(args[:1], args[3:]), stmt)
+		} else {
+			f.input(c, stmt)
+		}
+	}
 	// Likewise x=$(escape "$x").
 	if !slices.ContainsFunc(f.assigned[name], func(value *syntax.Word) bool { return f.rewrites(value, name) }) {
 		for _, value := range f.assigned[name] {
@@ -292,7 +356,7 @@ func (f *codeFinder) file(c *flow, word *syntax.Word, reader *syntax.Stmt) {
 	}
 	if substitution, ok := word.Parts[0].(*syntax.ProcSubst); ok {
 		f.output(c, substitution.Stmts...)
-	} else if listed(f.bare(word), "- /dev/stdin") {
+	} else if isInput(f.bare(word)) {
 		f.input(c, reader)
 	} else {
 		f.output(c, f.written[f.fileName(word)]...)
@@ -301,18 +365,24 @@ func (f *codeFinder) file(c *flow, word *syntax.Word, reader *syntax.Stmt) {
 
 // input adds what a statement reads.
 func (f *codeFinder) input(c *flow, stmt *syntax.Stmt) {
+	own := false
 	for _, r := range stmt.Redirs {
 		switch {
 		case r.Hdoc != nil:
 			f.word(c, r.Hdoc)
 		case r.Op == syntax.WordHdoc:
 			f.word(c, r.Word)
-		case r.Op == syntax.RdrIn && !listed(f.bare(r.Word), "- /dev/stdin"):
+		case r.Op == syntax.RdrIn && !isInput(f.bare(r.Word)):
 			f.file(c, r.Word, stmt)
+		default:
+			continue
 		}
+		own = true
 	}
 	if before := f.piped[stmt]; before != nil {
 		f.output(c, before)
+	} else if outer := f.outer[stmt]; outer != nil && !own {
+		f.input(c, outer)
 	}
 }
 
@@ -333,13 +403,7 @@ func (f *codeFinder) output(c *flow, stmts ...*syntax.Stmt) {
 			}
 			f.output(c, n.Y)
 		default:
-			syntax.Walk(n, func(node syntax.Node) bool {
-				inner, ok := node.(*syntax.Stmt)
-				if ok {
-					f.output(c, inner)
-				}
-				return !ok
-			})
+			f.output(c, children(n)...)
 		}
 	}
 }
@@ -358,9 +422,18 @@ func (f *codeFinder) printed(c *flow, args []*syntax.Word, stmt *syntax.Stmt) {
 			}
 		}
 	case listed(name, "cat tee envsubst grep head tail sort uniq"):
-		f.input(c, stmt)
+		if name != "cat" || len(args) == 1 {
+			f.input(c, stmt)
+		}
 		for _, arg := range args[1:] {
 			f.file(c, arg, stmt)
+		}
+	case listed(name, "sed tr"):
+		// With a value alone as their input, these may be escaping it. With code around it, they cannot.
+		before := &flow{seen: c.seen}
+		f.input(before, stmt)
+		if before.written {
+			c.marks, c.written = append(c.marks, before.marks...), true
 		}
 	case f.functions[name] != nil:
 		f.output(c, f.functions[name].Body)

@@ -44,6 +44,21 @@ def extend_environ(large):
     os.environ.__class__ = _Environ
 
 
+def show_lines(stdout, most=10000):
+    """Has each line leave as it is printed, so that progress shows. Past the most, the output is data, and speed counts."""
+    stdout.reconfigure(line_buffering=True, newline="\n")
+    own, plain = vars(stdout.buffer), stdout.buffer.flush
+
+    def flush():
+        nonlocal most
+        plain()
+        most -= 1
+        if most <= 0 and own.pop("flush", None):
+            stdout.reconfigure(line_buffering=False)
+
+    own["flush"] = flush
+
+
 def prepare(records):
     values, large, files, own = [], {}, [], None
     for kind, name, text in records:
@@ -71,8 +86,7 @@ def prepare(records):
         if not getattr(sys.flags, "safe_path", False):
             sys.path[0] = home
         if hasattr(sys.stdout, "reconfigure"):  # from 3.7
-            # Each line leaves as it is printed, in order with what child programs print, and with no "\r" added.
-            sys.stdout.reconfigure(line_buffering=True, newline="\n")
+            show_lines(sys.stdout)
         sys.argv[:] = [own or files[-1]]
     return files, own or files[-1]
 
