@@ -88,6 +88,10 @@ func (o *outgoing) fitSampling() {
 		}
 		o.Temperature, o.TopP = nil, nil
 	}
+	if o.Temperature != nil && o.TopP != nil && o.has(provider.OneSampler) {
+		o.notice("takes no top_p beside a temperature, so top_p is left out")
+		o.TopP = nil
+	}
 	if most := o.model.Provider.MaxTemperature; o.Temperature != nil && most > 0 {
 		o.Temperature = new(min(*o.Temperature, most))
 	}

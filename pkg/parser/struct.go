@@ -104,10 +104,9 @@ func (d *decoder) unknown(v reflect.Value, t *workflow.Type, m member) *workflow
 	known := keyNames(t, d.dto)
 	near := diag.Nearest(name, known)
 	owner := d.ownerBelow(t, name, 2)
-	if rest := t.Rest(); rest != nil && (near == "" || rest.Inert) {
-		if owner != "" && (name == "model" || name == "models" || name == "provider" || name == "temperature" || name == "base_url") {
-			d.r.Warnf(pos, diag.NoEffect, "%q has no effect here", name).Fix("it belongs under %s", owner)
-		}
+	// These look like misspellings, but are settings in their own right. plan says where they belong.
+	meant := name == "models" || name == "mode" || name == "top_k" || name == "top_a" || name == "speed"
+	if rest := t.Rest(); rest != nil && (near == "" || meant || rest.Inert) {
 		list := v.FieldByIndex(rest.Index)
 		list.Set(reflect.Append(list, reflect.Zero(list.Type().Elem())))
 		d.decodeEntry(list.Index(list.Len()-1), rest.Type.Elem(), rest, m)

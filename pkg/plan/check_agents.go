@@ -42,6 +42,7 @@ func (b *builder) checkSchema(s *workflow.StructuredOutput) {
 func (b *builder) checkAgent(a *workflow.Agent) {
 	b.checkEffects(a)
 	b.checkSettings(&a.Settings)
+	checkInert[workflow.InertSettings](b, &a.Place)
 	b.checkGroups(a.Tools)
 	if l := a.LLM; l != nil {
 		l.MaxTokens.CheckWhole(b.r, "max_tokens", 1, math.MaxInt32)
@@ -55,25 +56,13 @@ func (b *builder) checkAgent(a *workflow.Agent) {
 	b.checkSettings(&o.Settings)
 	b.checkGroups(o.ToolSet)
 	o.MaxTokens.CheckWhole(b.r, "max_tokens", 1, math.MaxInt32)
-	const modelsHint = "write llm_config: {models: [{provider: NAME, model: NAME}]}"
-	b.checkStray(o.Rest, modelsHint, "model", "provider", "base_url", "models")
-	b.checkStray(o.Rest, "move it into llm_config", "temperature")
-	b.checkStray(o.Rest, "write llm_provider_keys: {PROVIDER: KEY}", "api_key")
+	b.checkShorthands(o)
+	checkInert[workflow.InertSettings](b, &o.Place)
 	if c := o.LLMConfig; c != nil {
-		b.checkStray(c.Rest, modelsHint, "provider", "base_url")
-		b.checkStray(c.Rest, "move it up, into overrides", "max_tokens")
+		b.checkLLMConfig(c)
 		b.checkModels(slices.Concat(c.Models, c.Cascade, []*workflow.Model{c.Fallback}), c.CustomModels)
 		if len(c.Cascade) > 0 && !o.Has("cascade_fallback_enabled") && a.Agent.Blank() {
 			b.r.Warnf(c.Cascade[0].Pos, diag.NoEffect, "cascade_fallbacks are not tried").Fix("add cascade_fallback_enabled: true to overrides")
-		}
-	}
-}
-
-// checkStray reports settings at a level that allows unknown keys, where they would do nothing.
-func (b *builder) checkStray(rest workflow.Map[workflow.Data], hint string, keys ...string) {
-	for _, entry := range rest {
-		if slices.Contains(keys, entry.Key.Text) {
-			b.r.Warnf(entry.Key.Pos, diag.NoEffect, "%q has no effect here", entry.Key.Text).Fix("%s", hint)
 		}
 	}
 }
@@ -115,8 +104,12 @@ func (b *builder) checkGroups(groups []workflow.Name) {
 func (b *builder) checkModels(models []*workflow.Model, custom []*workflow.CustomModel) {
 	for _, m := range custom {
 		b.checkProvider(m.Provider)
+		checkInert[workflow.CustomModel](b, &m.Place)
 	}
 	for _, m := range models {
+		if m != nil {
+			checkInert[workflow.Model](b, &m.Place)
+		}
 		// A custom model brings its own provider.
 		if m != nil && !slices.ContainsFunc(custom, func(c *workflow.CustomModel) bool { return c.Name.Source == m.Model.Source }) {
 			b.checkProvider(m.Provider)

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"braidrun/pkg/llm/provider"
 	"braidrun/pkg/workflow"
 	"braidrun/pkg/workflow/diag"
 )
@@ -45,7 +46,7 @@ func (b *builder) checkEffects(a *workflow.Agent) {
 		if place.Has("session_id") && b.setting(a, strategyOf) != "fixed" {
 			idle("session_id", "without session_id_strategy: fixed")
 		}
-		for _, key := range strings.Fields("llm llm_config max_tokens max_iterations tool_choice history_compression mcp_servers skills_config") {
+		for _, key := range strings.Fields("llm llm_config model temperature max_tokens max_iterations tool_choice history_compression mcp_servers skills_config") {
 			if program != "" && place.Has(key) {
 				idle(key, "on a "+kind).Fix("that program takes only the keys that start with external_agent_%s_", program)
 			}
@@ -53,19 +54,22 @@ func (b *builder) checkEffects(a *workflow.Agent) {
 	}
 }
 
+// checkRest reports the keys of overrides that nothing reads.
 func (b *builder) checkRest(rest workflow.Map[workflow.Data], program string) {
 	for _, entry := range rest {
 		key := entry.Key
-		if key.Text == "subprocess_mode" && entry.Value.Text == "docker" {
+		owner, isKey := strings.CutSuffix(key.Text, "_api_key")
+		kinds := workflow.AgentTypes()
+		i := slices.IndexFunc(kinds, func(t workflow.AgentType) bool { return t.External() && strings.HasPrefix(key.Text, t.SettingPrefix()) })
+		switch {
+		case i >= 0 && kinds[i].Program() != program:
+			b.r.Warnf(key.Pos, diag.NoEffect, "%q has no effect without type: %s", key.Text, kinds[i])
+		case key.Text == "subprocess_mode" && entry.Value.Text == "docker":
 			b.r.Warnf(key.Pos, diag.NoEffect, "%q has no effect: commands run on this machine", key.Text).Fix("run braidrun itself in a container")
-		}
-		for _, kind := range workflow.AgentTypes() {
-			if kind.External() && kind.Program() != program && strings.HasPrefix(key.Text, kind.SettingPrefix()) {
-				b.r.Warnf(key.Pos, diag.NoEffect, "%q has no effect without type: %s", key.Text, kind)
-			}
+		case i < 0 && key.Text != "language" && key.Text != "subprocess_mode" && (!isKey || provider.Find(owner) == nil):
+			b.reportStray(key, "remove it; a setting for the provider goes into llm_config.extra_body")
 		}
 	}
-	b.checkStray(rest, "put the text into the step's input, or let the agent read the file", "attachments")
 }
 
 // checkRoles reports agents that a step uses in a way that their settings do not fit.

@@ -18,7 +18,7 @@ type Agent struct {
 	LLM          *LLM             `key:"llm" doc:"The model; the same as overrides.llm_config"`
 	Tools        []Name           `key:"tools" doc:"Tool groups; the same as overrides.tool_set"`
 	Settings
-	Overrides *Overrides `key:"overrides" is:"verbatim" doc:"Settings merged over the preset. Unknown keys are allowed, but a near miss is an error"`
+	Overrides *Overrides `key:"overrides" is:"verbatim" doc:"Settings merged over the preset. An unknown key gets a warning, and a near miss is an error"`
 
 	templates []Template
 }
@@ -50,8 +50,11 @@ type Settings struct {
 // Overrides are merged over an agent's preset.
 type Overrides struct {
 	Place
-	LLMConfig *LLMConfig `key:"llm_config" doc:"The model"`
-	ToolSet   []Name     `key:"tool_set" is:"null" doc:"Tool groups. Naming shell or web here allows them"`
+	LLMConfig   *LLMConfig `key:"llm_config" doc:"The model"`
+	Model       Template   `key:"model" is:"late" doc:"The model in short: PROVIDER/NAME, or a name alone"`
+	Provider    Template   `key:"provider" is:"late" doc:"The provider of model"`
+	Temperature Number     `key:"temperature" is:"late" doc:"The same as llm_config.temperature"`
+	ToolSet     []Name     `key:"tool_set" is:"null" doc:"Tool groups. Naming shell or web here allows them"`
 	Settings
 	MaxTokens     Number    `key:"max_tokens" doc:"The most tokens in one reply"`
 	ToolChoice    Template  `key:"tool_choice" doc:"auto, required, none, or a tool's name"`
@@ -69,7 +72,22 @@ type LLMConfig struct {
 	Fallback     *Model         `key:"fallback" doc:"Used if the first model's provider has no key"`
 	Cascade      []*Model       `key:"cascade_fallbacks" alias:"cascadeFallbacks" is:"null" doc:"Tried in order when the model fails"`
 	CustomModels []*CustomModel `key:"custom_models" alias:"customModels" is:"null" doc:"Names for models"`
+	Effort       Template       `key:"reasoning_effort" alias:"reasoningEffort" is:"late" doc:"How much the model reasons: none, minimal, low, medium, high, xhigh or max"`
+	TopP         Number         `key:"top_p" alias:"topP" is:"late" doc:"From 0 to 1; sent to models that take it"`
+	Seed         Number         `key:"seed" is:"late" doc:"A whole number; sent on Chat Completions"`
+	Stop         Data           `key:"stop" is:"late" doc:"A text, or a list of texts, at which the reply ends"`
+	API          string         `key:"api" is:"late" enum:"responses chat messages" doc:"The API to speak; by default the provider's usual one"`
+	Headers      Data           `key:"headers" is:"late" doc:"A mapping of request headers for the first model's server"`
+	ExtraBody    Data           `key:"extra_body" alias:"extraBody" is:"late" doc:"A mapping of fields laid over each request to the first model's server"`
 	Rest         Map[Data]      `key:"*" doc:"agentDefinedSettings.default names the entry of models to use"`
+}
+
+// Stops returns the stop sequences, whether one is written or a list.
+func (c *LLMConfig) Stops() []Value {
+	if c.Stop.Form == Null || c.Stop.Form == List {
+		return c.Stop.Items
+	}
+	return []Value{c.Stop.Value}
 }
 
 // LLM is the older spelling of LLMConfig.

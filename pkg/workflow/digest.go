@@ -1,6 +1,7 @@
 package workflow
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"reflect"
@@ -22,14 +23,17 @@ func walk(v reflect.Value, t *Type, visit func(key string) bool, leaf func(value
 	}
 	switch t.Shape {
 	case StructShape:
-		keys := t.Keys()
-		if t.Rest() != nil {
-			keys = append(slices.Clip(keys), t.Rest())
-		}
-		for _, key := range keys {
-			if field := v.FieldByIndex(key.Index); !key.Inert && !field.IsZero() && visit(key.Name) {
+		for _, key := range t.Keys() {
+			if field := v.FieldByIndex(key.Index); !key.Inert && !key.Late && !field.IsZero() && visit(key.Name) {
 				walk(field, key.Type, visit, leaf)
 			}
+		}
+		if others := otherMembers(v, t); len(others) > 0 && visit(t.Rest().Name) {
+			for _, m := range others {
+				leaf(&m.name)
+				walk(m.value, m.of, visit, leaf)
+			}
+			visit("]")
 		}
 		visit("}")
 	case ListShape, MapShape:
@@ -45,6 +49,35 @@ func walk(v reflect.Value, t *Type, visit func(key string) bool, leaf func(value
 	default:
 		leaf(v.Addr().Interface())
 	}
+}
+
+type otherMember struct {
+	name  Name
+	value reflect.Value
+	of    *Type
+}
+
+// otherMembers returns a struct's unknown keys and its late ones, in the order of the file.
+func otherMembers(v reflect.Value, t *Type) (members []otherMember) {
+	rest := t.Rest()
+	if rest == nil || rest.Inert {
+		return nil
+	}
+	for _, entry := range v.FieldByIndex(rest.Index).Seq2() {
+		members = append(members, otherMember{entry.Field(0).Interface().(Name), entry.Field(1), rest.Type.Elem()})
+	}
+	unknown, place := len(members), v.FieldByName("Place").Addr().Interface().(*Place)
+	for _, key := range t.Keys() {
+		if field := v.FieldByIndex(key.Index); key.Late && !field.IsZero() {
+			members = append(members, otherMember{Name{key.Name, place.KeyAt(key.Name)}, field, key.Type})
+		}
+	}
+	if len(members) > unknown {
+		slices.SortStableFunc(members, func(a, b otherMember) int {
+			return cmp.Or(cmp.Compare(a.name.Pos.Line, b.name.Pos.Line), cmp.Compare(a.name.Pos.Col, b.name.Pos.Col))
+		})
+	}
+	return members
 }
 
 // Digest writes what a part of the model means, so that equal definitions hash alike however they

@@ -13,7 +13,8 @@ import (
 //	key      the YAML name. "." makes the struct stand for that one field; "*" gathers unknown keys
 //	is       any of: required; text (not blank); null (may be null although it is a list, map, number
 //	         or has a default); inert (valid, but without effect here); hosted (needs the hosted
-//	         service); verbatim (the DTO keeps all keys below as they are); anycase (of an enum)
+//	         service); verbatim (the DTO keeps all keys below as they are); anycase (of an enum);
+//	         late (once an unknown key, and still digested as one, so that recorded work stands)
 //	default, enum, doc
 //	min, max a number's range, or the size of a list or map
 //	alias    other accepted spellings
@@ -66,7 +67,7 @@ type Key struct {
 	Min     *float64
 	Max     *float64
 
-	Required, NotBlank, Nullable, Inert, Hosted, Verbatim, AnyCase bool
+	Required, NotBlank, Nullable, Inert, Hosted, Verbatim, AnyCase, Late bool
 
 	Type *Type
 }
@@ -148,7 +149,7 @@ func readKey(name string, field reflect.StructField) *Key {
 	}
 	k := &Key{Name: name, Aliases: strings.Fields(tag("alias")), Index: field.Index, Doc: tag("doc"),
 		Default: tag("default"), Enum: strings.Fields(tag("enum")), Min: bound("min"), Max: bound("max"),
-		Required: is("required"), NotBlank: is("text"), Inert: is("inert"), Hosted: is("hosted"),
+		Required: is("required"), NotBlank: is("text"), Inert: is("inert"), Hosted: is("hosted"), Late: is("late"),
 		Verbatim: is("verbatim"), AnyCase: is("anycase"), Type: TypeOf(field.Type)}
 	if field.Type.Kind() == reflect.String {
 		if choice, ok := reflect.Zero(field.Type).Interface().(interface{ Choices() []string }); ok {

@@ -24,6 +24,7 @@ type Definition struct {
 	cascades    bool
 
 	models          workflow.LLMConfig
+	model, provider workflow.Template // written directly in overrides, over models
 	softTemperature bool
 	maxTokens       workflow.Number
 	toolChoice      workflow.Template
@@ -81,6 +82,10 @@ func (d *Definition) addPreset(p Preset) {
 
 func (d *Definition) addOverrides(o *workflow.Overrides) {
 	d.addSettings(&o.Settings, &o.Place)
+	d.addModels(&workflow.LLMConfig{Temperature: o.Temperature})
+	if !o.Model.Blank() {
+		d.model, d.provider = o.Model, o.Provider
+	}
 	if o.LLMConfig != nil {
 		d.addModels(o.LLMConfig)
 	}
@@ -128,7 +133,7 @@ func (d *Definition) addSettings(s *workflow.Settings, written *workflow.Place) 
 func (d *Definition) addModels(c *workflow.LLMConfig) {
 	m := &d.models
 	if len(c.Models) > 0 {
-		m.Models = c.Models
+		m.Models, d.model = c.Models, workflow.Template{}
 	}
 	if c.Cascade != nil {
 		m.Cascade = c.Cascade
@@ -139,6 +144,11 @@ func (d *Definition) addModels(c *workflow.LLMConfig) {
 	if !c.Temperature.Blank() {
 		m.Temperature, d.softTemperature = c.Temperature, false
 	}
+	over(&m.Effort, c.Effort)
+	over(&m.TopP, c.TopP)
+	over(&m.Seed, c.Seed)
+	m.API, m.Stop = cmp.Or(c.API, m.API), overlaid(m.Stop, c.Stop)
+	m.Headers, m.ExtraBody = overlaid(m.Headers, c.Headers), overlaid(m.ExtraBody, c.ExtraBody)
 	m.Fallback, m.Rest = cmp.Or(c.Fallback, m.Fallback), merged(m.Rest, c.Rest)
 }
 
@@ -156,6 +166,19 @@ func merged[T any](base, top workflow.Map[T]) workflow.Map[T] {
 		return replaced
 	})
 	return append(base, top...)
+}
+
+// overlaid is merged for free-form settings: mappings merge, and any other value that is set replaces.
+func overlaid(base, top workflow.Data) workflow.Data {
+	if top.Form == workflow.Null {
+		return base
+	}
+	for i, key := range base.Keys {
+		if top.Form == workflow.Object && !slices.Contains(workflow.Texts(top.Keys), key.Text) {
+			top.Keys, top.Items = append(slices.Clip(top.Keys), key), append(slices.Clip(top.Items), base.Items[i])
+		}
+	}
+	return top
 }
 
 // Has reports whether the agent's tool_set holds a group.

@@ -119,6 +119,9 @@ func (d *Definition) choice(x *expander) llm.Choice {
 	if len(d.models.Models) > 0 {
 		choice.First = new(d.named(x, d.firstModel(x)))
 	}
+	if !d.model.Blank() {
+		choice.First = d.shortModel(x, choice.First)
+	}
 	if d.models.Fallback != nil {
 		choice.Fallback = new(d.named(x, d.models.Fallback))
 	}
@@ -127,7 +130,25 @@ func (d *Definition) choice(x *expander) llm.Choice {
 			choice.Cascade = append(choice.Cascade, d.named(x, m))
 		}
 	}
+	d.tune(x, &choice)
 	return choice
+}
+
+// shortModel reads the model key of overrides. A name alone keeps the provider and the address of
+// the model beneath it, if there is one.
+func (d *Definition) shortModel(x *expander, beneath *llm.Named) *llm.Named {
+	named := d.named(x, &workflow.Model{Provider: d.provider, Model: d.model})
+	if named.Provider == "" && beneath != nil {
+		named.Provider, named.BaseURL = beneath.Provider, beneath.BaseURL
+		// At OpenRouter, and at a gateway, the part before a slash belongs to the name.
+		if named.BaseURL != "" || provider.Find(named.Provider) == provider.Find(provider.OpenRouter) {
+			return &named
+		}
+	}
+	if whole, err := llm.ParseModel(named.Model); err == nil && d.provider.Blank() && named.Model == x.text(d.model) {
+		return &whole
+	}
+	return &named
 }
 
 // firstModel returns the entry of models that agentDefinedSettings.default names, or else the first.
