@@ -24,7 +24,7 @@ const (
 	// The opening adds no line, so the interpreter's line numbers are the author's.
 	plainOpening, asyncOpening, closing = "(function(){", "(async function(){", "\n})"
 
-	maxChecked = 256 << 10 // bytes of code; more could nest deeply enough to overflow the parser's stack
+	maxChecked = 256 << 10 // bytes of code; a longer sum could overflow the compiler's stack
 )
 
 // Function is the body of an async function, with its references turned into reads.
@@ -55,10 +55,7 @@ func Bind(body template.Template) (*Function, error) {
 // Check returns a *SyntaxError for bad JavaScript. It works in this process, so it leaves to the
 // engine whatever could bring that down.
 func (f *Function) Check() error {
-	if len(f.code) > maxChecked {
-		return nil
-	}
-	_, err := compile(f.code, hasBigPower(f.code))
+	_, err := compile(f.code, len(f.code) > maxChecked || hasBigPower(f.code))
 	return err
 }
 

@@ -94,7 +94,11 @@ type rewriter struct {
 	sites    []site
 	edits    []edit
 	problems []Problem
+	depth    int // of code within strings within code
 }
+
+// maxDepth keeps a lexer within its stack. The references that it leaves unread are refused.
+const maxDepth = 1000
 
 type site struct {
 	at            int // in src

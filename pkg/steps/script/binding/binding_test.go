@@ -29,6 +29,7 @@ func TestProblems(t *testing.T) {
 		{"python", "a_§ = 1", "error: part of a name"},
 		{"javascript", `import x from "§"`, "error: static import"},
 		{"ruby", "1\n__END__\n§", "error: cannot take a value"},
+		{"javascript", strings.Repeat("`${", maxDepth+1) + "§", "error: cannot take a value"},
 		{"lua", "x = §§", "error: part of a name"},
 	} {
 		_, problems := compile(c.language, c.source)

@@ -11,6 +11,11 @@ type javascript struct {
 
 // code reads to the end, or if nested to just past the brace that closes a substitution.
 func (j javascript) code(i int, nested bool) int {
+	if j.depth == maxDepth {
+		return len(j.src)
+	}
+	j.depth++
+	defer func() { j.depth-- }()
 	var open []string // for each open bracket: itself, or for "(" the token before it
 	last := ""        // the previous token
 	operand := false  // it ends an expression, so a slash divides

@@ -17,6 +17,11 @@ func (l literal) is(letters string) bool { return strings.ContainsAny(l.prefix, 
 
 // code reads to the end, or in a replacement field to the ":" or "}" that ends the expression.
 func (p python) code(i int, field bool) int {
+	if p.depth == maxDepth {
+		return len(p.src)
+	}
+	p.depth++
+	defer func() { p.depth-- }()
 	for depth := 0; i < len(p.src); {
 		switch c := p.src[i]; {
 		case p.opens(i):

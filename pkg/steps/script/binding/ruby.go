@@ -26,6 +26,11 @@ const (
 
 // code reads to the end, or if nested to just past the brace that closes an interpolation.
 func (r *ruby) code(i int, nested bool) int {
+	if r.depth == maxDepth {
+		return len(r.src)
+	}
+	r.depth++
+	defer func() { r.depth-- }()
 	last := operator
 	for depth := 0; i < len(r.src); {
 		c, next := r.src[i], r.byteAt(i+1)
