@@ -47,11 +47,16 @@ func Top(path string) string {
 
 // Steps returns the names of the steps along a path, outermost first.
 func Steps(path string) (names []string) {
-	unescape := strings.NewReplacer(`\\`, `\`, `\/`, "/", `\[`, "[")
 	for ; path != ""; path = Parent(path) {
-		if last := path[len(Parent(path)):]; last[0] != '[' {
-			names = append(names, unescape.Replace(strings.TrimPrefix(last, "/")))
+		name := path[len(Parent(path)):]
+		if name[0] == '[' {
+			continue
 		}
+		name = strings.TrimPrefix(name, "/")
+		if strings.Contains(name, `\`) {
+			name = strings.NewReplacer(`\\`, `\`, `\/`, "/", `\[`, "[").Replace(name)
+		}
+		names = append(names, name)
 	}
 	slices.Reverse(names)
 	return names

@@ -99,6 +99,10 @@ func (s *Scope) Once(name, inputs string, work func() (string, error)) (string, 
 // Forget voids the calls, items and nested steps recorded under the scope. A kind calls it before it
 // fails in a way that reusing them would only repeat, such as answers that never fit a schema.
 func (s *Scope) Forget() {
-	s.Emit(event.Event{Type: event.Forget, Name: event.Inside})
+	name := event.Inside
+	if !s.hasInside() {
+		name = event.Replies // its tools have had their effects, which must not come twice
+	}
+	s.Emit(event.Event{Type: event.Forget, Name: name})
 	s.record().forget(s.Path)
 }

@@ -1,7 +1,9 @@
 package executor
 
 import (
+	"maps"
 	"math"
+	"strings"
 	"sync"
 	"time"
 
@@ -85,6 +87,10 @@ func (r *Record) Apply(e *event.Event) error {
 	case event.ApprovalDecided:
 		r.gates[e.Path] = gate{seq: r.seq, hash: e.Hash, decision: e.Decision}
 	case event.Forget:
+		if e.Name == event.Replies {
+			r.forgetReplies(e.Path)
+			break
+		}
 		r.forgotten[e.Path] = r.seq
 		if e.Name != event.Inside {
 			delete(r.gates, e.Path)
@@ -114,6 +120,17 @@ func (r *Record) finish(e *event.Event) {
 	if e.Status == event.Failed && r.gates[e.Path].decision == nil {
 		delete(r.gates, e.Path) // it expired, and a resume asks afresh
 	}
+}
+
+// forgetReplies voids the calls at and below path that came after the last call of a tool.
+func (r *Record) forgetReplies(path string) {
+	var lastTool int64
+	for key, c := range r.calls {
+		if event.Within(key.path, path) && strings.HasPrefix(key.name, toolCall) {
+			lastTool = max(lastTool, c.seq)
+		}
+	}
+	maps.DeleteFunc(r.calls, func(key callKey, c call) bool { return c.seq > lastTool && event.Within(key.path, path) })
 }
 
 // void reports whether a Forget of path, or of one above it, came after seq.

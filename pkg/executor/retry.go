@@ -55,7 +55,8 @@ func (s *Scope) keepForRetry(path string, e event.Event) {
 // rewind readies the record for another attempt. Finished items stand, and so do the calls up to the
 // last one of a tool, which may have had an effect. Later calls only led to the failure, and are made anew.
 func (s *Scope) rewind() {
-	s.Forget()
+	s.Emit(event.Event{Type: event.Forget, Name: event.Inside})
+	s.record().forget(s.Path)
 	t, record := s.trail, &Record{}
 	lastTool := -1
 	for i, e := range t.events {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"braidrun/pkg/event"
 	"braidrun/pkg/internal/secret"
@@ -31,7 +32,7 @@ func (run *Run) sealed(e *event.Event) *event.Event {
 	return &sealed
 }
 
-func isRow(path string) bool { return path != "" && event.Outline(path) == "" }
+func isRow(path string) bool { return strings.HasPrefix(path, "[") && event.Parent(path) == "" }
 
 func startsRow(e *event.Event) bool { return e.Type == event.StepStarted && isRow(e.Path) }
 

@@ -82,6 +82,7 @@ func (st *Steps) attachFile(ctx context.Context, s *executor.Scope, q *agent.Que
 	if err != nil {
 		return 0, err
 	}
+	s.ReadsFile(file)
 	attachment := llm.Attachment{Name: filepath.Base(file), MediaType: tools.ImageType(data), Data: data}
 	if bytes.HasPrefix(data, []byte("%PDF-")) {
 		attachment.MediaType = llm.PDF
