@@ -21,7 +21,7 @@ type suite struct {
 }
 
 func suites() []suite {
-	return []suite{{"peers", peers}, {"scale", scale}, {"scripts", scripts}, {"files", files}, {"records", records}, {"batch", batch}, {"sheets", sheets}, {"serve", serve}}
+	return []suite{{"peers", peers}, {"scale", scale}, {"scripts", scripts}, {"files", files}, {"records", records}, {"batch", batch}, {"sheets", sheets}, {"documents", documents}, {"serve", serve}}
 }
 
 func main() {
@@ -43,7 +43,7 @@ func run(binary string, runs int, names []string) (err error) {
 	}
 	for _, name := range names {
 		if !slices.ContainsFunc(suites(), func(s suite) bool { return s.name == name }) {
-			return fmt.Errorf("no suite is named %q; use peers, scale, scripts, files, records, batch, sheets or serve", name)
+			return fmt.Errorf("no suite is named %q; use peers, scale, scripts, files, records, batch, sheets, documents or serve", name)
 		}
 	}
 	dir, err := os.MkdirTemp("", "braidrun-bench-")

@@ -61,6 +61,9 @@ func (run *Run) Execute(ctx context.Context, sinks ...event.Sink) error {
 	for _, text := range append(doubts(run.Workflow, run.Variables), run.steps.MissingTexts(run.start.Plan, run.start.Variables)...) {
 		run.warn(text)
 	}
+	for _, text := range run.steps.Warnings(run.Workflow.Plan) {
+		run.warn(text)
+	}
 	if slots := cap(run.executor.Slots); slots < run.Jobs {
 		run.warn(fmt.Sprintf("-j %d is lowered to %d, to fit the limit on open files (ulimit -n)", run.Jobs, slots))
 	}
