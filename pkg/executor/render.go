@@ -57,6 +57,9 @@ func (s *Scope) resolve(ref *template.Ref, follow follower) (value string, set b
 	switch ref.Source {
 	case template.Env, template.Secret:
 		value, set = s.frame.x.LookupEnv(ref.Name)
+		if !set && !ref.Optional {
+			return "", false, fmt.Errorf("%s has no value: nothing has set it; export it, if need be as an empty value", ref.Text)
+		}
 		return value, set, nil
 	case template.Variable:
 		var name string
@@ -66,7 +69,7 @@ func (s *Scope) resolve(ref *template.Ref, follow follower) (value string, set b
 			return ref.Text, true, nil
 		}
 		if value, set, err = s.Need(name); !set {
-			return "", false, err
+			return nothing(path), false, err
 		}
 	case template.Bare:
 		return s.resolveBare(ref, follow)

@@ -137,7 +137,7 @@ func (b *builder) absorb(n *Node, body *Plan) {
 				n.Item.Variables = append(n.Item.Variables, read.Name)
 			}
 			if !n.isLocal(read.Name) {
-				n.addRead(read.Name, read.Pos)
+				n.addRead(read)
 			}
 		}
 		if !n.Uses.Isolated {

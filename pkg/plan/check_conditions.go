@@ -5,8 +5,10 @@ import (
 	"strings"
 
 	"braidrun/pkg/condition"
+	"braidrun/pkg/internal/jsontext"
 	"braidrun/pkg/workflow"
 	"braidrun/pkg/workflow/diag"
+	"braidrun/pkg/workflow/template"
 )
 
 // checkConditions reports conditions that cannot be parsed, and comparisons that cannot mean what they seem to.
@@ -38,6 +40,8 @@ func (b *builder) checkComparison(c *workflow.Condition, comparison condition.Co
 	quoted := strings.Contains(c.Text, "'"+right+"'") || strings.Contains(c.Text, `"`+right+`"`)
 	switch {
 	case comparison.RightIsValue:
+	case b.isReference(right):
+		b.r.Warnf(c.Pos, diag.NeverTrue, "%s is in quotes, so it is compared as that text", right).Fix("for the value, leave the quotes out")
 	case !quoted && (strings.Contains(right, "&&") || strings.Contains(right, "||")):
 		b.r.Warnf(c.Pos, diag.NeverTrue, "%q is read as one value", right).Fix("put spaces around && and ||, and quote any value that holds an apostrophe")
 	case comparison.Op.Orders() && !condition.IsNumber(right):
@@ -55,4 +59,15 @@ func (b *builder) checkComparison(c *workflow.Condition, comparison condition.Co
 
 func containsWord(text string, words ...string) bool {
 	return slices.ContainsFunc(strings.Fields(text), func(field string) bool { return slices.Contains(words, field) })
+}
+
+// isReference reports whether a text is a reference in angle brackets to a name that the file knows.
+func (b *builder) isReference(text string) bool {
+	ref := template.Angled(text)
+	if ref == nil {
+		return false
+	}
+	_, isStep := b.top.Output(ref.Name)
+	_, _, isVariable := jsontext.Split(ref.Name, b.names.Known)
+	return ref.OfStep() && isStep || !ref.OfStep() && isVariable
 }

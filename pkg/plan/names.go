@@ -6,7 +6,6 @@ import (
 
 	"braidrun/pkg/internal/jsontext"
 	"braidrun/pkg/workflow"
-	"braidrun/pkg/workflow/diag"
 	"braidrun/pkg/workflow/template"
 )
 
@@ -112,11 +111,13 @@ func (n *Node) SeesLocal(name string) bool {
 	return false
 }
 
-func (n *Node) addRead(name string, pos diag.Pos) {
-	if _, ok := n.Read(name); ok {
+func (n *Node) addRead(read Read) {
+	name := read.Name
+	if i := n.readAt(name); i >= 0 {
+		n.Reads[i].Optional = n.Reads[i].Optional && read.Optional
 		return
 	}
-	n.Reads = append(n.Reads, Read{Name: name, Pos: pos})
+	n.Reads = append(n.Reads, Read{Name: name, Pos: read.Pos, Optional: read.Optional})
 	if len(n.Reads) == indexFrom {
 		n.readIndex = map[string]int{}
 		for i, r := range n.Reads {

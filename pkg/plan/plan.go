@@ -116,6 +116,8 @@ type Read struct {
 	Name string
 	From *Write // the last write before the step; nil if there is none
 	Pos  diag.Pos
+	// Optional is set if the step only asks whether the variable is there, as a script may.
+	Optional bool
 }
 
 // Target is an output: a step's own, or with Suffix a further one.
@@ -168,16 +170,21 @@ func (p *Plan) walk(visit func(*Node), seen map[*Plan]bool) {
 
 // Read returns the step's read of a variable, if it names it.
 func (n *Node) Read(name string) (Read, bool) {
-	if n.readIndex != nil {
-		i, ok := n.readIndex[name]
-		return n.Reads[i], ok
-	}
-	for _, r := range n.Reads {
-		if r.Name == name {
-			return r, true
-		}
+	if i := n.readAt(name); i >= 0 {
+		return n.Reads[i], true
 	}
 	return Read{}, false
+}
+
+// readAt returns the index of a variable in Reads, or -1.
+func (n *Node) readAt(name string) int {
+	if n.readIndex == nil {
+		return slices.IndexFunc(n.Reads, func(r Read) bool { return r.Name == name })
+	}
+	if i, ok := n.readIndex[name]; ok {
+		return i
+	}
+	return -1
 }
 
 // OnPath reports whether an edge into the node is part of its path: its depends_on or, with none,

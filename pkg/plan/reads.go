@@ -170,7 +170,7 @@ func (s site) readVariable(name string) {
 		named.Variables = append(named.Variables, name)
 	}
 	if !s.isLocal(name) {
-		s.n.addRead(name, s.text.Pos)
+		s.n.addRead(Read{Name: name, Pos: s.text.Pos, Optional: s.optional})
 	}
 }
 
@@ -308,6 +308,7 @@ func (s site) readOutput(target Target, kind EdgeKind) {
 // readEnv reads what a script's WF_VAR_ or STEP_OUTPUT_ name stands for. Scripts often test for a
 // name that may be absent, so only a near miss is reported.
 func (s site) readEnv(name template.EnvName) {
+	s.optional = true
 	mangled := template.Mangle(name.Name)
 	if name.Prefix == template.OutputPrefix {
 		targets := s.mangledOutputs(s.n.Plan, mangled)

@@ -2,7 +2,9 @@ package plan
 
 import (
 	"slices"
+	"strings"
 
+	"braidrun/pkg/workflow"
 	"braidrun/pkg/workflow/diag"
 )
 
@@ -15,6 +17,7 @@ func (b *builder) linkVariables(p *Plan) {
 		for i, read := range n.Reads {
 			writes := unread[read.Name]
 			if len(writes) == 0 {
+				b.checkContentRead(read, unread)
 				continue
 			}
 			for j := 1; j < len(writes); j++ {
@@ -37,6 +40,18 @@ func (b *builder) linkVariables(p *Plan) {
 	}
 }
 
+// checkContentRead reports a read of a file's text after a step has pointed its variable at another file.
+func (b *builder) checkContentRead(read Read, writes map[string][]*Write) {
+	file, ok := strings.CutSuffix(read.Name, workflow.ContentSuffix)
+	if !ok || len(writes[file]) == 0 {
+		return
+	}
+	if kind, _ := b.w.VariableTypes.Get(file); workflow.IsFile(kind.Text) {
+		b.r.Errorf(read.Pos, diag.Conflict, "%s is the text of the file that %s named at the start, but %q has set %s since", read.Name, file, writes[file][0].Node.Name, file).
+			Fix("set a variable of another name, and read that file in a code step or pass it to a sub-workflow")
+	}
+}
+
 // reportEarlyReads warns of a variable that is read before the only steps that set it.
 func (b *builder) reportEarlyReads(p *Plan, writes map[string][]*Write) {
 	for _, n := range p.Nodes {
@@ -46,6 +61,9 @@ func (b *builder) reportEarlyReads(p *Plan, writes map[string][]*Write) {
 			}
 			fault := b.r.Warnf(read.Pos, diag.UnknownVariable, "the variable %q is not set yet when %q reads it", read.Name, n.Name)
 			fault.Variable = read.Name
+			if !read.Optional && !p.Open { // it could only read as empty
+				b.names.Needs = append(b.names.Needs, Need{workflow.Name{Text: read.Name, Pos: read.Pos}, n})
+			}
 			if later := writes[read.Name]; len(later) > 0 {
 				fault.Fix("add %q, which sets it, to depends_on, or give it a start value under variables", later[0].Node.Name)
 			} else {

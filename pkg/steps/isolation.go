@@ -20,7 +20,13 @@ const outputLiteral = "./output"
 // StartValue implements executor.Steps. It resolves a path from where braidrun was started. The
 // variable itself stays as typed, so that finished work stands when the project moves.
 func (st *Steps) StartValue(s *executor.Scope, name, value string) string {
-	if !isRelative(value) || !s.Workflow().Isolated() || inOutput(value) || strings.HasSuffix(name, workflow.ContentSuffix) || st.fromCaller(s, name, value) {
+	if !s.Workflow().Isolated() {
+		return value
+	}
+	if _, isFile := st.resolved.Load(value); isFile {
+		st.Tools.Offer(value)
+	}
+	if !isRelative(value) || inOutput(value) || strings.HasSuffix(name, workflow.ContentSuffix) || st.fromCaller(s, name, value) {
 		return value
 	}
 	// Only its start is touched: the rest may be a command line, or end in a slash that matters.
@@ -30,7 +36,9 @@ func (st *Steps) StartValue(s *executor.Scope, name, value string) string {
 		up, value, _ = strings.Cut(value, "/")
 		dir = filepath.Join(dir, up)
 	}
-	return strings.TrimSuffix(dir, string(filepath.Separator)) + string(filepath.Separator) + value
+	value = strings.TrimSuffix(dir, string(filepath.Separator)) + string(filepath.Separator) + value
+	st.Tools.Offer(value)
+	return value
 }
 
 func isRelative(value string) bool {

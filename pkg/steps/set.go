@@ -47,7 +47,9 @@ func renderData(s *executor.Scope, d workflow.Data, render func(workflow.Templat
 
 // embed returns, as JSON, the text that a template gave. A field taken by path keeps its type.
 func embed(s *executor.Scope, t workflow.Template, text string) string {
-	if ref := t.Only(); ref != nil {
+	if ref := t.Only(); ref != nil && ref.AsText {
+		return jsontext.Quote(text)
+	} else if ref != nil {
 		if raw, isField := s.Field(ref); isField {
 			return raw
 		}

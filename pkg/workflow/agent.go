@@ -203,6 +203,11 @@ func (a *Agent) PresetName() string {
 // Check reports an unknown preset, and notes what the settings read.
 func (a *Agent) Check(r diag.Reporter) {
 	a.templates = templatesIn(a)
+	for _, t := range a.templates {
+		for _, ref := range t.Refs() {
+			ref.Optional = true
+		}
+	}
 	Among(r, "a preset", Name{a.PresetName(), a.Preset.Pos}, Presets())
 	if !a.Preset.Blank() && !a.Agent.Blank() {
 		a.AtMostOne(r, "preset", "agent")

@@ -44,6 +44,8 @@ type Ref struct {
 	// OrText is set for a <variable.NAME> in prose that the file does not know. Unless a run is given
 	// that variable, it is plain text.
 	OrText bool
+	// Optional is set for an {{env:NAME}} in an agent's settings, where an empty value means the default.
+	Optional bool
 }
 
 // OfStep reports whether the reference names a step for certain.

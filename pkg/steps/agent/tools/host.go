@@ -70,6 +70,8 @@ type Host struct {
 	sharing sync.Mutex
 	shared  map[string]*server // by their settings
 
+	offered sync.Map // the paths given to Offer
+
 	asking  sync.Mutex
 	answers sync.Map // Permission to bool
 	network *network // replaces the real one in tests

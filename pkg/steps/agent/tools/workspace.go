@@ -94,7 +94,11 @@ func (w *workspace) open(ctx context.Context, path string, write bool) (*spot, e
 	if err != nil {
 		return nil, fileError(path, err)
 	}
-	for _, dir := range []string{w.setup.OutputDir, w.setup.WorkDir} {
+	dirs := []string{w.setup.OutputDir, w.setup.WorkDir}
+	if !write && w.host.offers(real) {
+		dirs = append(dirs, w.host.WorkDir)
+	}
+	for _, dir := range dirs {
 		realDir, err := resolve(dir)
 		name, inside := below(realDir, real)
 		if dir == "" || err != nil || !inside {
@@ -116,6 +120,26 @@ func (w *workspace) open(ctx context.Context, path string, write bool) (*spot, e
 		return s, err
 	}
 	return nil, fmt.Errorf("%s is outside the working directory and the output directory, or a link that leaves them", path)
+}
+
+// Offer lets agents read a file or a folder that a variable names, from a working directory that does
+// not hold it. It must still lie below WorkDir, and not be hidden.
+func (h *Host) Offer(path string) {
+	if real, err := filepath.EvalSymlinks(path); err == nil {
+		h.offered.Store(real, true)
+	}
+}
+
+func (h *Host) offers(real string) bool {
+	for {
+		if _, ok := h.offered.Load(real); ok {
+			return true
+		}
+		if filepath.Dir(real) == real {
+			return false
+		}
+		real = filepath.Dir(real)
+	}
 }
 
 // covers reports whether name, or a folder between dir and it, is hidden.
