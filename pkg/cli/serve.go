@@ -5,7 +5,10 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"maps"
+	"math"
 	"net"
+	"net/url"
 	"slices"
 	"strings"
 	"sync"
@@ -40,7 +43,8 @@ func (a *App) serveCommand() *cobra.Command {
 		Long: `Serve the triggers of workflow files, or of all the workflows below a folder. A file that is edited
 is read again, and each run leaves the same record as run does.
 
-Callers need the token in ` + tokenVariable + `; if that is not set, one is made and printed. The flags that
+Callers need the token in ` + tokenVariable + `; if that is not set, one is made and printed. A token in
+` + tokenVariable + `_ANA signs in as ana, and can answer the gates that list her. The flags that
 run has too apply to each run, but -j caps all of them together.`,
 		Example: `  braidrun serve workflows/
   braidrun serve flow.yaml --mock
@@ -57,6 +61,11 @@ run has too apply to each run, but -j caps all of them together.`,
 	flags.IntVar(&o.MaxQueue, "max-queue", server.DefaultMaxQueue, "let at most `N` more wait, and refuse the rest")
 	flags.Int64Var(&o.MaxBody, "max-body", server.DefaultMaxBody, "refuse a request's body of more than `BYTES`")
 	flags.DurationVar(&o.Drain, "drain", server.DefaultDrain, "when told to stop, give the runs that are going this `DURATION`")
+	flags.IntVar(&o.Public.Rate, "public-rate", server.DefaultPublicRate, "let each visitor of a public page start `N` runs a minute")
+	flags.IntVar(&o.Public.Runs, "public-runs", server.DefaultPublicRuns, "let all visitors together start `N` runs a day")
+	flags.Float64Var(&o.Public.Budget, "public-budget", server.DefaultPublicBudget, "let all visitors together spend this many `DOLLARS` a day")
+	flags.StringVar(&o.Public.AddressHeader, "trust-proxy", "", "take a visitor's address from the `HEADER` that your proxy sets, such as X-Forwarded-For")
+	flags.StringVar(&o.URL, "url", "", "the `ADDRESS` at which people reach the server, for links in notifications")
 	flags.BoolVarP(&o.Quiet, "quiet", "q", false, "do not log the runs that succeed")
 	for _, name := range singleRunFlags() {
 		flags.Lookup(name).Hidden = true
@@ -80,6 +89,10 @@ func (f *serveFlags) check(cmd *cobra.Command, paths []string) error {
 		return errors.New("--max-runs must be at least 1")
 	case o.MaxQueue < 0 || o.Drain < 0:
 		return errors.New("--max-queue and --drain cannot be negative")
+	case o.Public.Rate < 1 || o.Public.Runs < 1 || !(o.Public.Budget > 0) || math.IsInf(o.Public.Budget, 0):
+		return errors.New("--public-rate, --public-runs and --public-budget must be above zero; to close a page, remove its public: true")
+	case strings.ContainsAny(o.Public.AddressHeader, " :./"):
+		return errors.New("--trust-proxy takes the name of a header, such as X-Forwarded-For")
 	case o.MaxBody < 1 || o.MaxBody > limit.Text:
 		return fmt.Errorf("--max-body must be from 1 to %d", limit.Text)
 	case slices.ContainsFunc(o.Hosts, func(name string) bool { return name == "" || strings.ContainsAny(name, "/*") }):
@@ -103,11 +116,22 @@ func (a *App) serve(cmd *cobra.Command, paths []string, f *serveFlags) error {
 		return err
 	}
 	defer o.Runner.Close()
-	getenv, err := o.Runner.Getenv(f.EnvFiles)
+	environ, err := o.Runner.Environment(f.EnvFiles)
 	if err != nil {
 		return err
 	}
-	given := strings.TrimSpace(getenv(tokenVariable))
+	var given string
+	if given, o.People, err = readTokens(environ); err != nil {
+		return err
+	}
+	if o.URL != "" {
+		address, err := url.Parse(o.URL)
+		if err != nil || address.Scheme != "http" && address.Scheme != "https" || address.Host == "" || len(address.RequestURI()) > 1 {
+			return fmt.Errorf("--url %s: write the address of the first page, such as https://flows.example.com", o.URL)
+		}
+		o.Hosts = append(o.Hosts, address.Host)
+	}
+	o.Public.BudgetGiven = cmd.Flags().Changed("public-budget")
 	o.Runner.Slots = runner.NewSlots(f.Jobs)
 	o.Paths, o.Settings, o.Token, o.Log = paths, f.Settings, cmp.Or(given, rand.Text()), a.logger()
 	if host != "" {
@@ -129,6 +153,29 @@ func (a *App) serve(cmd *cobra.Command, paths []string, f *serveFlags) error {
 		return &exit{exitFailed, err}
 	}
 	return nil
+}
+
+// readTokens returns the token that names no one, and the others by name.
+func readTokens(environ []string) (shared string, people map[string]string, err error) {
+	people = map[string]string{}
+	variables := map[string]string{} // by token
+	for _, entry := range environ {
+		variable, token, _ := strings.Cut(entry, "=")
+		name, named := strings.CutPrefix(variable, tokenVariable+"_")
+		token = strings.TrimSpace(token)
+		switch other := variables[token]; {
+		case token == "" || variable != tokenVariable && (!named || name == ""):
+			continue
+		case other != "" && other != variable:
+			return "", nil, fmt.Errorf("%s and %s are the same, so neither can tell who answers a gate; give each a token of its own", other, variable)
+		case named:
+			people[strings.ToLower(name)] = token
+		default:
+			shared = token
+		}
+		variables[token] = variable
+	}
+	return shared, people, nil
 }
 
 // logger returns a function that says a message after the time, for any goroutine.
@@ -160,6 +207,11 @@ func (a *App) announce(s *server.Server, addr *net.TCPAddr, givenToken string) {
 		a.say("token: %s (set %s to keep one across restarts)", s.Token, tokenVariable)
 	} else if len(givenToken) < shortestToken {
 		a.say("warning: %s has fewer than %d characters, and could be guessed", tokenVariable, shortestToken)
+	}
+	for _, name := range slices.Sorted(maps.Keys(s.People)) {
+		if len(s.People[name]) < shortestToken {
+			a.say("warning: the token of %s has fewer than %d characters, and could be guessed", name, shortestToken)
+		}
 	}
 	a.say("listening on http://%s", addr)
 }

@@ -7,13 +7,16 @@ import (
 	"io"
 	"math"
 	"os"
+	"path/filepath"
 	"strings"
 
 	"github.com/spf13/cobra"
 
+	"braidrun/pkg/executor"
 	"braidrun/pkg/internal/limit"
 	"braidrun/pkg/internal/textfile"
 	"braidrun/pkg/runner"
+	"braidrun/pkg/terminal"
 )
 
 const (
@@ -37,7 +40,12 @@ func (a *App) newRunner(state stateFlag, hurry <-chan struct{}) (*runner.Runner,
 	if err != nil {
 		return nil, fmt.Errorf("cannot tell the current folder: %w", err)
 	}
-	return &runner.Runner{Environ: a.Environ, WorkDir: dir, StateDir: a.stateDir(state), Hurry: hurry, Stdin: a.Stdin}, nil
+	howToAnswer := func(run string, q executor.Question) string {
+		stateDir, _ := filepath.Abs(a.stateDir(state)) // the reader's shell may be anywhere; Getwd has just worked
+		return "to approve: " + terminal.Command(stateDir, append([]string{"approve", run, q.Path}, q.By()...)...)
+	}
+	return &runner.Runner{Environ: a.Environ, WorkDir: dir, StateDir: a.stateDir(state), Hurry: hurry,
+		HowToAnswer: howToAnswer, Stdin: a.Stdin}, nil
 }
 
 // settingFlags are the flags that make up runner.Settings.

@@ -162,7 +162,7 @@ func LineOf(s store.Summary) Line {
 		l.Note = s.Err.Error()
 	} else if s.Paused != nil {
 		l.Note = wording.Join(" at ", s.Paused.Reason, s.Paused.Step)
-	} else if s.Status == event.Failed {
+	} else if s.Status == event.Failed && s.Progress == nil { // a batch has its count of failed rows
 		l.Note = s.Error // which starts with the name of the step
 	}
 	l.Note = wording.Join("; ", rowsDone(s.Progress), l.Note)

@@ -20,6 +20,9 @@ import (
 // is missing, nothing has been started or left behind. Otherwise call the run's Execute.
 func (r *Runner) Prepare(req Request) (*Run, error) {
 	from := origin{home: r.newHome(req.Workflow)}
+	if len(req.Uploads) > 0 {
+		return r.prepareWithUploads(req, from)
+	}
 	rows, err := r.openRows(req, from)
 	if err != nil {
 		return nil, err
@@ -141,6 +144,9 @@ func (r *Runner) newExecutor(run *Run) *executor.Executor {
 		Ask: run.answer, LookupEnv: env.lookup, FailFast: run.FailFast, Hurry: r.Hurry}
 	x.Stubs.ByStep = run.Stubs
 	x.Keys.WorkDir, x.Keys.Stubs = run.home.Dir, x.Stubs.Digest(env.secrets.Masked)
+	if r.HowToAnswer != nil {
+		x.HowToAnswer = func(q executor.Question) string { return r.HowToAnswer(run.ID, q) }
+	}
 	if x.Slots == nil {
 		x.Slots = NewSlots(run.Jobs)
 	}
@@ -175,7 +181,14 @@ func (r *Runner) configure(req Request, from origin) (c steps.Config, err error)
 			return c, err
 		}
 	}
-	c.Models, err = llm.New(&r.models, llm.Options{Getenv: env.get, Model: req.Model, Mock: req.Mock, Replies: c.Replies,
+	c.Conversation, c.Uploaded = req.Conversation, req.Uploaded
+	var shared *llm.SharedBudget
+	if req.Public && r.PublicBudget != nil {
+		if shared, err = r.PublicBudget(); err != nil {
+			return c, err
+		}
+	}
+	c.Models, err = llm.New(&r.models, llm.Options{Shared: shared, Getenv: env.get, Model: req.Model, Mock: req.Mock, Replies: c.Replies,
 		Prices: req.Prices, MaxCost: req.MaxCost, MaxTokens: req.MaxTokens, Spent: from.spent})
 	return c, err
 }

@@ -21,6 +21,12 @@ type Settings struct {
 	Approve  []string          `json:"-"` // gates that pass unasked, by name or path; for one command only
 	// Served says that the variables come from a server's caller, who must not choose a file to read.
 	Served bool `json:"served,omitempty"`
+	// Uploaded names the variables that hold the path of a file that a caller sent, which the server chose.
+	Uploaded []string `json:"uploaded,omitempty"`
+	// Conversation names the served chat or form that the agents' sessions belong to.
+	Conversation string `json:"conversation,omitempty"`
+	// Public says that a stranger started the run, so it spends from Runner.PublicBudget.
+	Public bool `json:"public,omitempty"`
 
 	// Until and Only name a top-level step, and hold for one command. With Until, that step runs and those
 	// that it comes after; with Only, that step alone.
@@ -55,6 +61,7 @@ type Request struct {
 	Settings
 	RunID    string // made up if empty
 	NoRecord bool
+	Uploads  map[string]Upload // by the variable that gets its path
 	People
 }
 

@@ -43,6 +43,8 @@ type Runner struct {
 	// Stdin gives the rows of `--each -`. Interrupt, which may be nil, ends the wait for the first of them.
 	Stdin     io.Reader
 	Interrupt context.Context
+	// PublicBudget returns the cap that the runs of strangers share. It may be nil, and so may its result.
+	PublicBudget func() (*llm.SharedBudget, error)
 	// HowToAnswer returns the link or the command that answers a run's gate, for a notification. It may be nil.
 	HowToAnswer func(run string, q executor.Question) string
 

@@ -9,6 +9,7 @@ import (
 
 	"braidrun/pkg/event"
 	"braidrun/pkg/internal/wording"
+	"braidrun/pkg/runner"
 	"braidrun/pkg/store"
 	"braidrun/pkg/terminal"
 )
@@ -18,10 +19,13 @@ var errShutDown = &event.CodedError{Code: event.ServerStopped, Text: "the server
 
 // order asks for a run from a trigger.
 type order struct {
-	trigger   *trigger
-	variables map[string]string
-	id        string // made up if empty
-	claim     claim
+	trigger      *trigger
+	variables    map[string]string
+	uploads      map[string]runner.Upload // by variable
+	id           string                   // made up if empty
+	conversation string                   // of a chat or a form: what its agents' sessions belong to
+	draft        *draft                   // of a chat's reply
+	claim        claim
 	// promised says that the caller will be told "accepted", so not even a power cut may lose the run.
 	promised bool
 	sinks    []event.Sink
@@ -37,14 +41,14 @@ func (s *Server) accept(o order) (*job, error) {
 		return nil, err
 	}
 	request := o.trigger.request(o.variables)
-	request.RunID = o.id
+	request.RunID, request.Conversation, request.Public, request.Uploads = o.id, o.conversation, o.claim == stranger, o.uploads
 	run, err := s.Runner.Prepare(request)
 	if err != nil {
 		s.queue.release(size)
 		return nil, err
 	}
 	j := newJob(run, o.sinks...)
-	j.size = size
+	j.size, j.draft = size, o.draft
 	err = s.folder.mark(run.ID, "")
 	if err == nil && o.promised {
 		err = run.Journal().Sync()
@@ -114,7 +118,7 @@ func (s *Server) accepted(id string) (bool, error) {
 
 // submit hands a job that has a place and a mark to the queue.
 func (s *Server) submit(j *job, c claim) {
-	s.recent.add(j.run.Journal().Record)
+	s.index.Touch(j.run.ID)
 	if !s.queue.submit(j, c) {
 		s.setAside(j)
 	}
@@ -131,6 +135,9 @@ func (s *Server) setAside(j *job) {
 
 func (s *Server) execute(j *job) {
 	j.run.Earlier(&j.state)
+	if j.run.Public {
+		j.sinks = append(j.sinks, s.chargePublic)
+	}
 	err := j.run.Execute(j.ctx, append(j.sinks, j.state.Apply)...)
 	end := j.state.Finished
 	if err != nil && end.Status != event.Failed {
@@ -143,8 +150,9 @@ func (s *Server) execute(j *job) {
 	} else {
 		s.cutShort.Store(true)
 	}
-	if end.Status == event.Paused {
-		s.recent.addPaused(j.run.Journal().Record)
+	s.index.Touch(j.run.ID)
+	if j.run.Conversation != "" {
+		s.keepReply(j.run.ID)
 	}
 	if end.Status == event.Succeeded && s.Quiet {
 		return
@@ -168,8 +176,10 @@ func (j *job) await(ctx context.Context) bool {
 }
 
 // awaitBriefly gives a quick run the time to end, so that the next page can show how it did.
-func (j *job) awaitBriefly(ctx context.Context) bool {
-	ctx, cancel := context.WithTimeout(ctx, time.Second)
+func (j *job) awaitBriefly(ctx context.Context) bool { return j.awaitFor(ctx, time.Second) }
+
+func (j *job) awaitFor(ctx context.Context, limit time.Duration) bool {
+	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
 	return j.await(ctx)
 }

@@ -31,7 +31,7 @@ func (s *Server) executeWorkflow(w http.ResponseWriter, r *http.Request) error {
 	}
 	fields, err := s.readFields(w, r, false)
 	if err == nil {
-		err = t.checkInputs(fields)
+		err = t.checkInputs(submission{fields: fields})
 	}
 	if err != nil {
 		return err

@@ -1,16 +1,17 @@
 package server
 
 import (
+	"cmp"
 	"crypto/hmac"
 	"crypto/sha256"
 	"encoding/hex"
 	"net/http"
-	"strconv"
 	"strings"
-	"time"
-)
 
-const sessionLength = 7 * 24 * time.Hour
+	"braidrun/pkg/event"
+	"braidrun/pkg/report"
+	"braidrun/pkg/workflow"
+)
 
 // sign returns the HMAC-SHA256 of the parts, in hex.
 func sign(key string, parts ...string) string {
@@ -38,7 +39,7 @@ func bearer(r *http.Request) string {
 // bearing lets through only a request with the token. A cookie does not count.
 func (s *Server) bearing(next route) route {
 	return func(w http.ResponseWriter, r *http.Request) error {
-		if !same(bearer(r), s.Token) {
+		if s.holder(bearer(r)) == nil {
 			return noToken()
 		}
 		return next(w, r)
@@ -52,66 +53,60 @@ func noToken() error {
 // private lets through a request with the token or a session.
 func (s *Server) private(next route) route {
 	return func(w http.ResponseWriter, r *http.Request) error {
-		if !s.signedIn(r) {
+		if s.whoIs(r) == nil {
 			return noToken()
 		}
 		return next(w, r)
 	}
 }
 
-// cookieName differs by token: a browser shares cookies among all the ports of a host.
-func (s *Server) cookieName() string { return "braidrun_" + sign(s.Token, "cookie")[:4] }
-
-// session is a cookie's value. It holds its own end and no part of the token, so nothing is stored,
-// and a new token ends every session.
-func (s *Server) session(end string) string { return end + "." + sign(s.Token, "session ", end) }
-
-func (s *Server) signedIn(r *http.Request) bool {
-	if same(bearer(r), s.Token) {
-		return true
-	}
-	cookie, err := r.Cookie(s.cookieName())
-	if err != nil {
-		return false
-	}
-	end, _, _ := strings.Cut(cookie.Value, ".")
-	seconds, err := strconv.ParseInt(end, 10, 64)
-	return err == nil && s.now().Unix() < seconds && same(cookie.Value, s.session(end))
+// person is someone who has shown a token.
+type person struct {
+	Name    string // empty for the token that names no one
+	token   string
+	session string // the id of a browser's
 }
 
-func (s *Server) setCookie(w http.ResponseWriter, r *http.Request, value string, seconds int) {
-	http.SetCookie(w, &http.Cookie{Name: s.cookieName(), Value: value, Path: "/", MaxAge: seconds, HttpOnly: true, SameSite: http.SameSiteLaxMode,
-		Secure: strings.HasPrefix(r.Header.Get("Origin"), "https:") || says(r, "X-Forwarded-Proto", "https")})
-}
-
-func (s *Server) signIn(w http.ResponseWriter, r *http.Request) error {
-	fields, err := s.readFields(w, r, true)
-	if err != nil {
-		return err
+func (s *Server) people() []*person {
+	people := []*person{{token: s.Token}}
+	for name, token := range s.People {
+		people = append(people, &person{Name: name, token: token})
 	}
-	next := fields["next"]
-	if !isOwnPage(next) {
-		next = "/"
+	return people
+}
+
+// holder returns whose token this is, or nil.
+func (s *Server) holder(token string) *person {
+	for _, p := range s.people() {
+		if same(token, p.token) {
+			return p
+		}
 	}
-	if !same(strings.TrimSpace(fields["token"]), s.Token) {
-		return s.render(w, r, http.StatusUnauthorized, "signin", "Sign in", signInView{Next: next, Wrong: true})
-	}
-	s.setCookie(w, r, s.session(strconv.FormatInt(s.now().Add(sessionLength).Unix(), 10)), int(sessionLength.Seconds()))
-	return seeOther(w, next)
-}
-
-// isOwnPage keeps a sign-in from leading to another site.
-func isOwnPage(path string) bool {
-	return strings.HasPrefix(path, "/runs") || strings.HasPrefix(path, "/chat/") || strings.HasPrefix(path, "/form/")
-}
-
-func (s *Server) signOut(w http.ResponseWriter, r *http.Request) error {
-	s.setCookie(w, r, "", -1)
-	return seeOther(w, "/")
-}
-
-func seeOther(w http.ResponseWriter, path string) error {
-	w.Header().Set("Location", path)
-	w.WriteHeader(http.StatusSeeOther)
 	return nil
+}
+
+// whoIs returns who sends a request, by its token or its session, or nil for a stranger.
+func (s *Server) whoIs(r *http.Request) *person {
+	if p := s.holder(bearer(r)); p != nil {
+		return p
+	}
+	return s.sessionOf(r)
+}
+
+// signer returns the name that p's answer to a gate is recorded under. typed is the name that they give, if any.
+func (s *Server) signer(p *person, gate report.Gate, typed string) (string, error) {
+	if p.Name != "" && typed != "" && event.NameKey(typed) != event.NameKey(p.Name) {
+		return "", refuse(http.StatusForbidden, "this token is that of %s, so it cannot answer as %.100q", p.Name, typed)
+	}
+	listed, admitted := gate.Admit(p.Name)
+	if !admitted {
+		return "", refuse(http.StatusForbidden, "only %s can answer %s, with a token of their own such as the server's BRAIDRUN_TOKEN_%s",
+			workflow.OneOf(gate.Approvers), gate.Path, event.NameKey(gate.Approvers[0]))
+	}
+	for name := range s.People {
+		if p.Name == "" && event.NameKey(name) == event.NameKey(typed) {
+			return "", refuse(http.StatusForbidden, "%s has a token of their own; use it to answer under that name", name)
+		}
+	}
+	return cmp.Or(listed, typed), nil
 }

@@ -96,8 +96,16 @@ func formFields(body string) (map[string]string, error) {
 	if err != nil {
 		return nil, refuse(http.StatusBadRequest, "the body is not a form: %v", err)
 	}
+	return singleValues(values)
+}
+
+func singleValues(values url.Values) (map[string]string, error) {
 	fields := make(map[string]string, len(values))
 	for name, given := range values {
+		// A box that is not ticked sends nothing, so a hidden field before it says false.
+		if slices.Equal(given, []string{"false", "true"}) {
+			given = given[1:]
+		}
 		if len(given) > 1 || !utf8.ValidString(given[0]) {
 			return nil, refuse(http.StatusBadRequest, "the field %.100q must be given once, in UTF-8", name)
 		}

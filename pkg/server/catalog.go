@@ -62,8 +62,9 @@ func (c *catalog) triggers() (all []*trigger) {
 
 func (c *catalog) publish() {
 	byName := map[string]*flow{}
-	for _, f := range c.files {
-		if f.good != nil && len(f.good.triggers) > 0 {
+	for _, f := range c.sorted() {
+		// A Run button gives way to any other workflow of its name.
+		if f.good != nil && len(f.good.triggers) > 0 && (byName[f.good.name] == nil || f.good.automatic()) {
 			byName[f.good.name] = f.good
 		}
 	}
@@ -113,9 +114,13 @@ func (c *catalog) load(f *file) error {
 		return &runner.Invalid{Faults: w.Faults}
 	}
 	if other := c.flows()[next.name]; other != nil && other != f.good && len(next.triggers) > 0 {
-		return fmt.Errorf("%s: %s is also named %q; rename one of them", f.path, other.Bundle.Name, next.name)
+		clash := fmt.Errorf("%s: %s is also named %q; rename one of them", f.path, other.Bundle.Name, next.name)
+		if other.automatic() && next.automatic() {
+			return clash
+		}
+		c.Log("warning: %v", clash) // see publish
 	}
-	if len(w.Faults) > 0 && len(next.triggers) > 0 {
+	if len(w.Faults) > 0 && next.automatic() {
 		c.Log("%s", describe(&runner.Invalid{Faults: w.Faults}))
 	}
 	f.good = next

@@ -1,10 +1,11 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"net/http"
-	"sync"
+	"strconv"
 
 	"braidrun/pkg/event"
 	"braidrun/pkg/report"
@@ -20,12 +21,16 @@ func (s *Server) record(id string) (store.Record, error) {
 	return record, err
 }
 
-func (s *Server) loadRun(id string) (*report.Run, error) {
+func (s *Server) loadRun(id string, wanted ...string) (*report.Run, error) {
 	record, err := s.record(id)
 	if err != nil {
 		return nil, err
 	}
-	return report.Load(record)
+	run, err := report.Load(record, wanted...)
+	if err == nil {
+		run.StateDir = s.stateDir // the reader's shell may be anywhere
+	}
+	return run, err
 }
 
 // runAnswer is the object of `run --json`, with the questions that the run waits on.
@@ -37,6 +42,7 @@ type runAnswer struct {
 type approval struct {
 	Step    string `json:"step"`
 	Message string `json:"message"`
+	event.Terms
 }
 
 func (s *Server) getRun(w http.ResponseWriter, r *http.Request) error {
@@ -50,7 +56,7 @@ func (s *Server) writeRun(w http.ResponseWriter, r *http.Request, status int) er
 	}
 	answer := runAnswer{Result: run.Result()}
 	for _, gate := range run.Gates() {
-		answer.Approvals = append(answer.Approvals, approval{gate.Path, gate.Message})
+		answer.Approvals = append(answer.Approvals, approval{gate.Path, gate.Message, gate.Terms})
 	}
 	return writeJSON(w, status, answer)
 }
@@ -82,6 +88,7 @@ func (s *Server) cancel(ctx context.Context, id string) error {
 			return err
 		}
 	}
+	s.index.Touch(id)
 	summary, err := record.Summary()
 	if err == nil && summary.Status != event.Cancelled {
 		return refuse(http.StatusConflict, "run %s could not be cancelled: its status is %s", id, summary.Status)
@@ -111,90 +118,34 @@ func (s *Server) goOn(reopen func() (*runner.Run, error), sinks ...event.Sink) (
 	return j, nil
 }
 
-// decideRun answers once the run has ended or paused again, or with "Prefer: respond-async" once
-// the decision is recorded.
-func (s *Server) decideRun(approved bool) route {
-	return func(w http.ResponseWriter, r *http.Request) error {
-		fields, err := s.readFields(w, r, false)
-		if err == nil {
-			err = onlyFields(fields, "step", "by", "comment")
-		}
-		if err != nil {
-			return err
-		}
-		j, err := s.decide(r.Context(), r.PathValue("run"), fields, approved)
-		switch {
-		case err != nil:
-			return err
-		case says(r, "Prefer", "respond-async"):
-			return s.writeRun(w, r, http.StatusAccepted)
-		case j.await(r.Context()):
-			return s.getRun(w, r)
-		}
-		return nil
-	}
-}
-
-// decide returns once a decision is on disk. fields may hold step, by, comment, and shown: the
-// digest of the message that the person saw.
-func (s *Server) decide(ctx context.Context, id string, fields map[string]string, approved bool) (*job, error) {
-	// A record reads as paused a moment before its job has let go of it.
-	if j := s.queue.find(id); j != nil && !j.awaitBriefly(ctx) {
-		return nil, refuse(http.StatusConflict, "run %s is still going; it can be answered once it has paused", id)
-	}
+// resume goes on with a run as its page offers to. fields may hold higher caps.
+func (s *Server) resume(id string, fields map[string]string) (*job, error) {
 	run, err := s.loadRun(id)
 	if err != nil {
 		return nil, err
 	}
-	step, err := chooseGate(run, fields)
-	if err != nil {
-		return nil, err
+	next := run.Sequel()
+	if next == nil || next.Prints || s.queue.find(id) != nil {
+		return nil, refuse(http.StatusConflict, "run %s cannot be resumed from here: its status is %s", id, run.Status)
 	}
-	decision := event.Decision{Approved: approved, By: fields["by"], Comment: fields["comment"]}
-	taken := make(chan struct{})
-	note := sync.OnceFunc(func() { close(taken) })
-	j, err := s.goOn(func() (*runner.Run, error) {
-		return s.Runner.Decide(runner.Resumption{Record: run.Record}, step, decision)
-	}, func(e *event.Event) error {
-		if e.Type == event.ApprovalDecided {
-			note()
+	if next.MaxCost > 0 {
+		next.MaxCost, err = strconv.ParseFloat(fields["max_cost"], 64)
+		if err != nil || !(next.MaxCost > run.Usage.CostUSD) {
+			return nil, refuse(http.StatusBadRequest, "the new cap must be more than the %s that is spent", run.Usage.CostText())
 		}
-		return nil
-	})
-	if err != nil {
-		return nil, err
 	}
-	select {
-	case <-taken:
-	case <-j.done:
-	}
-	select {
-	case <-taken:
-		return j, nil
-	default:
-		return nil, refuse(http.StatusConflict, "the answer was not taken: the gate has expired, or what it showed has changed; run %s is now %s",
-			id, j.state.Status)
-	}
-}
-
-// chooseGate returns the step that a decision is about. It need not be named if only one waits.
-func chooseGate(run *report.Run, fields map[string]string) (string, error) {
-	step, gates := fields["step"], run.Gates()
-	if shown := fields["shown"]; shown != "" {
-		for _, gate := range gates {
-			if digest(gate.Path, gate.Message) == shown {
-				return gate.Path, nil
-			}
+	if spent := run.Usage.Input + run.Usage.Output; next.MaxTokens > 0 {
+		next.MaxTokens, err = strconv.ParseInt(fields["max_tokens"], 10, 64)
+		if err != nil || next.MaxTokens <= spent {
+			return nil, refuse(http.StatusBadRequest, "the new cap must be more than the %d tokens that are spent", spent)
 		}
-		return "", refuse(http.StatusConflict, "the question has been answered or has changed since the page was loaded; look at the run again")
 	}
-	switch {
-	case step != "":
-		return step, nil
-	case len(gates) == 0:
-		return "", refuse(http.StatusConflict, "no step of run %s is waiting for approval: its status is %s", run.ID, run.Status)
-	case len(gates) > 1:
-		return "", refuse(http.StatusBadRequest, `%d steps are waiting; name one, such as {"step": %q}`, len(gates), gates[0].Path)
+	request := runner.Resumption{Record: run.Record, Change: func(settings *runner.Settings) {
+		settings.MaxCost, settings.MaxTokens = cmp.Or(next.MaxCost, settings.MaxCost), cmp.Or(next.MaxTokens, settings.MaxTokens)
+		settings.Public = false // from here on, it is no stranger who spends
+	}}
+	if next.From != "" {
+		request.From = []string{next.From}
 	}
-	return gates[0].Path, nil
+	return s.goOn(func() (*runner.Run, error) { return s.Runner.Resume(request) })
 }

@@ -3,6 +3,8 @@ package server
 import (
 	"errors"
 	"net/http"
+	"os"
+	"slices"
 
 	"braidrun/pkg/event"
 	"braidrun/pkg/internal/jsontext"
@@ -22,10 +24,12 @@ type turn struct {
 	Reply   outcome `json:"reply"`
 }
 
+// conversationKey tells a conversation from any other, in the state folder.
+func (v visit) conversationKey(id string) string { return v.key() + "\x00" + id }
+
 // withConversation hands change a conversation that is up to date with its runs, and keeps what
 // comes of it. One that nothing has been said in has no file.
-func (s *Server) withConversation(v visit, id string, change func(*conversation) error) (c conversation, err error) {
-	key := v.key() + "\x00" + id
+func (s *Server) withConversation(key string, change func(*conversation) error) (c conversation, err error) {
 	err = s.folder.locked(chats, key, func() error {
 		if err := s.folder.read(chats, key, &c); err != nil {
 			return err
@@ -47,7 +51,7 @@ func (s *Server) withConversation(v visit, id string, change func(*conversation)
 func (s *Server) settle(c *conversation) (changed bool, err error) {
 	for i := range c.Turns {
 		reply := &c.Turns[i].Reply
-		if reply.Status == event.Succeeded || reply.Run == "" {
+		if reply.Status == event.Succeeded || reply.Run == "" || !reply.Open() && s.index.Status(reply.Run) == reply.Status && i < len(c.Turns)-1 {
 			continue
 		}
 		now, err := s.outcomeOf(reply.Run)
@@ -59,6 +63,33 @@ func (s *Server) settle(c *conversation) (changed bool, err error) {
 		changed, *reply = changed || now != *reply, now
 	}
 	return changed, nil
+}
+
+// keepReply copies a run's reply into its conversation, if it has one, so that the reply outlives a
+// record that is pruned before the visitor is back.
+func (s *Server) keepReply(run string) {
+	mark := s.folder.path(awaited, run)
+	key, err := os.ReadFile(mark)
+	if err != nil || len(key) == 0 {
+		return
+	}
+	c, err := s.withConversation(string(key), nil)
+	if err != nil {
+		s.Log("the reply of run %s cannot be kept: %v", run, err)
+	}
+	if err != nil || !slices.ContainsFunc(c.Turns, func(t turn) bool { return t.Reply.Run == run && t.Reply.Status != event.Succeeded }) {
+		_ = os.Remove(mark) // one that stays is looked at again
+	}
+}
+
+// keepReplies does that for the runs that other processes have finished or deleted.
+func (s *Server) keepReplies() {
+	marks, _ := os.ReadDir(s.folder.path(awaited, "")) // without the folder, a chat fails and says why
+	for _, mark := range marks {
+		if status := s.index.Status(mark.Name()); status == event.Succeeded || status == "" {
+			s.keepReply(mark.Name())
+		}
+	}
 }
 
 // history returns the turns that got a reply, as the variable holds them.
@@ -80,4 +111,10 @@ func (c *conversation) history() (string, error) {
 	return jsontext.Marshal(messages)
 }
 
-func (c *conversation) busy() bool { return len(c.Turns) > 0 && c.Turns[len(c.Turns)-1].Reply.Going() }
+// last returns the latest turn, or an empty one.
+func (c *conversation) last() turn {
+	if len(c.Turns) == 0 {
+		return turn{}
+	}
+	return c.Turns[len(c.Turns)-1]
+}

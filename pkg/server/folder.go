@@ -1,6 +1,7 @@
 package server
 
 import (
+	"crypto/rand"
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
@@ -29,12 +30,17 @@ const (
 	locks     = "locks"
 	schedules = "schedules"
 	chats     = "chats"
+	// awaited names, for each run whose reply a chat has yet to copy, that chat.
+	awaited  = "awaited"
+	visitors = "visitors" // the chats of each browser
+	signIns  = "signins"  // an empty file for each session that has not been ended
+	counts   = "counts"   // what visitors have used today
 )
 
 func openFolder(stateDir string) (folder, error) {
 	dir := filepath.Join(stateDir, "serve")
 	err := errors.Join(store.MakeFolder(stateDir), store.MakeFolder(dir))
-	for _, part := range []string{openRuns, locks, schedules, chats} {
+	for _, part := range []string{openRuns, locks, schedules, chats, awaited, visitors, signIns, counts} {
 		if err == nil {
 			err = os.MkdirAll(filepath.Join(dir, part), 0o700)
 		}
@@ -46,6 +52,18 @@ func openFolder(stateDir string) (folder, error) {
 }
 
 func (f folder) path(part, name string) string { return filepath.Join(string(f), part, name) }
+
+// secret returns a random text that every server on the folder has, and keeps across restarts.
+func (f folder) secret() (text string, err error) {
+	err = f.locked("", "secret", func() error {
+		if err := f.read("", "secret", &text); err != nil || text != "" {
+			return err
+		}
+		text = rand.Text()
+		return f.write("", "secret", text)
+	})
+	return text, err
+}
 
 // digest makes any texts into one short name that is safe for a file.
 func digest(parts ...string) string {

@@ -1,59 +1,91 @@
 package server
 
 import (
+	"crypto/rand"
 	"errors"
 	"net/http"
+	"slices"
+
+	"braidrun/pkg/report"
 )
 
 type formView struct {
 	heading
 	Action  string
-	Fault   string
-	Outcome *outcome // set on the page of a result
+	Manual  bool
+	Broken  string // why a manual trigger cannot be run here
+	Uploads string // the limit on their size, if the form takes any
+}
+
+type resultView struct {
+	heading
+	outcome
+	Again, Fresh string // the form with what was sent, and with its defaults
 }
 
 // resultKey lets whoever sent a form, and no one else, see its result.
-func (s *Server) resultKey(v visit, id string) string {
-	return sign(s.Token, "result ", digest(v.key(), id))[:32]
+func resultKey(secret string, v visit, id string) string {
+	return sign(secret, "result ", digest(v.key(), id))[:32]
+}
+
+func (s *Server) showForm(w http.ResponseWriter, r *http.Request, v visit, typed map[string]string, told *refusal) error {
+	view := formView{heading: v.heading(typed, told), Action: v.path(), Manual: v.Type == "manual", Broken: v.fault}
+	if slices.ContainsFunc(v.inputs(), v.takesFile) {
+		view.Uploads = size(s.MaxBody)
+	}
+	// With no-store, some browsers forget what was typed when the reader goes Back.
+	w.Header().Set("Cache-Control", "private, no-cache")
+	return s.render(w, r, statusOf(told), "form", view.Name, view)
 }
 
 func (s *Server) formPage(w http.ResponseWriter, r *http.Request, v visit) error {
-	view := formView{heading: v.heading(nil), Action: v.path()}
-	if id := r.URL.Query().Get("run"); id != "" {
-		if !same(r.URL.Query().Get("key"), s.resultKey(v, id)) {
-			return refuse(http.StatusNotFound, "this link to a result is wrong, or out of date")
-		}
-		o, err := s.outcomeOf(id)
+	query := r.URL.Query()
+	id, key := query.Get("run"), query.Get("key")
+	if id == "" {
+		return s.showForm(w, r, v, s.takeKept(r, v.person), nil)
+	}
+	// The first release signed its links with the token.
+	if !same(key, resultKey(s.secret, v, id)) && !same(key, resultKey(s.Token, v, id)) {
+		return refuse(http.StatusNotFound, "this link to a result is wrong, or out of date")
+	}
+	record, err := s.record(id)
+	if _, pruned := errors.AsType[*refusal](err); pruned {
+		return refuse(http.StatusNotFound, "this result is no longer kept")
+	}
+	if query.Has("again") {
+		run, err := report.Load(record)
 		if err != nil {
 			return err
 		}
-		view.Outcome = new(v.show(o))
-		if fromProgram(r) {
-			return writeJSON(w, http.StatusOK, view.Outcome)
-		}
+		return s.showForm(w, r, v, run.Given(), nil)
 	}
-	return s.render(w, r, http.StatusOK, "form", view.Name, view)
+	o, err := s.outcomeOf(id)
+	if err != nil {
+		return err
+	}
+	if fromProgram(r) {
+		return writeJSON(w, http.StatusOK, v.show(o))
+	}
+	view := resultView{v.heading(nil, nil), v.show(o), v.path("run", id, "key", key, "again", "1"), v.path()}
+	return s.render(w, r, http.StatusOK, "result", view.Name, view)
 }
 
 // submitForm leads a browser on to the result's own page, so that a reload starts nothing.
 func (s *Server) submitForm(w http.ResponseWriter, r *http.Request, v visit) error {
-	fields, err := s.readFields(w, r, true)
+	sent, err := s.readSubmission(w, r)
 	if err != nil {
 		return err
 	}
-	var j *job
-	err = v.checkInputs(fields)
-	if err == nil {
-		j, err = s.accept(v.order(fields))
-	}
+	j, err := s.takeForm(v, sent, !fromProgram(r))
 	if _, refused := errors.AsType[*refusal](err); refused && !fromProgram(r) {
-		told := s.explain(w, r, err)
-		view := formView{heading: v.heading(fields), Action: v.path(), Fault: told.text}
-		return s.render(w, r, told.status, "form", view.Name, view)
+		return s.showForm(w, r, v, sent.fields, s.explain(w, r, err))
 	} else if err != nil {
 		return err
 	}
-	result := v.path("run", j.run.ID, "key", s.resultKey(v, j.run.ID))
+	result := "/runs/" + j.run.ID
+	if v.Type == "form" {
+		result = v.path("run", j.run.ID, "key", resultKey(s.secret, v, j.run.ID))
+	}
 	if !fromProgram(r) {
 		j.awaitBriefly(r.Context())
 		return seeOther(w, result)
@@ -63,4 +95,19 @@ func (s *Server) submitForm(w http.ResponseWriter, r *http.Request, v visit) err
 		return nil
 	}
 	return writeJSON(w, httpStatus(j.state.Status), v.show(endOf(j.run.ID, &j.state)))
+}
+
+func (s *Server) takeForm(v visit, sent submission, fromPage bool) (*job, error) {
+	if v.fault != "" {
+		return nil, refuse(http.StatusConflict, "this workflow cannot be run here: %s", v.fault)
+	}
+	v.dropBlanks(sent.fields, fromPage)
+	if err := v.checkInputs(sent); err != nil {
+		return nil, err
+	}
+	o := v.order(sent)
+	if v.Type == "form" {
+		o.conversation = digest(rand.Text()) // a form is a conversation of one turn
+	}
+	return s.acceptVisit(v, o)
 }

@@ -2,9 +2,12 @@ package server
 
 import (
 	"embed"
+	"fmt"
 	"html/template"
 	"net/http"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 
 	"braidrun/pkg/report"
 )
@@ -21,7 +24,7 @@ const htmlType = "text/html; charset=utf-8"
 type pages struct{ *template.Template }
 
 func newPages() (*pages, error) {
-	parsed, err := template.ParseFS(assets, "assets/*.html")
+	parsed, err := template.New("").Funcs(template.FuncMap{"rendered": report.Rendered, "sentence": sentence}).ParseFS(assets, "assets/*.html")
 	return &pages{parsed}, err
 }
 
@@ -31,14 +34,19 @@ func (p *pages) fragment(name string, data any) (template.HTML, error) {
 	return template.HTML(text.String()), err //nolint:gosec // the template has escaped it
 }
 
+func embedded(name string) string {
+	text, _ := assets.ReadFile("assets/" + name) // the names are our own
+	return string(text)
+}
+
+func style() string { return report.Style() + embedded("pages.css") }
+
 func (p *pages) asset(w http.ResponseWriter, r *http.Request) error {
-	name := r.PathValue("file")
-	text, _ := assets.ReadFile("assets/" + name) // only the two names below are answered
-	switch name {
+	switch r.PathValue("file") {
 	case "pages.css":
-		write(w, http.StatusOK, "text/css; charset=utf-8", report.Style()+string(text))
+		write(w, http.StatusOK, "text/css; charset=utf-8", style())
 	case "pages.js":
-		write(w, http.StatusOK, "text/javascript; charset=utf-8", string(text))
+		write(w, http.StatusOK, "text/javascript; charset=utf-8", embedded("morph.js")+embedded("drafts.js")+embedded("pages.js"))
 	default:
 		return refuse(http.StatusNotFound, "there is no such file")
 	}
@@ -47,9 +55,9 @@ func (p *pages) asset(w http.ResponseWriter, r *http.Request) error {
 
 // layout is what surrounds a page's content.
 type layout struct {
-	Title    string
-	SignedIn bool
-	Content  template.HTML
+	Title   string
+	Person  *person // nil for a stranger
+	Content template.HTML
 }
 
 func (s *Server) render(w http.ResponseWriter, r *http.Request, status int, name, title string, data any) error {
@@ -57,7 +65,7 @@ func (s *Server) render(w http.ResponseWriter, r *http.Request, status int, name
 	if err != nil {
 		return err
 	}
-	page, err := s.pages.fragment("layout", layout{title, s.signedIn(r), content})
+	page, err := s.pages.fragment("layout", layout{title, s.whoIs(r), content})
 	if err == nil {
 		writePage(w, status, string(page))
 	}
@@ -70,22 +78,87 @@ func writePage(w http.ResponseWriter, status int, page string) {
 	write(w, status, htmlType, page)
 }
 
-type signInView struct {
-	Next  string
-	Wrong bool
+type errorView struct {
+	Title, Text, Typed string
+	Back, BackName     string
+	Style              template.CSS // inline, as a host name that is refused gets no assets either
 }
 
-type errorView struct{ Title, Text string }
-
 func (s *Server) errorPage(w http.ResponseWriter, r *http.Request, told *refusal) {
-	name, title := "error", http.StatusText(told.status)
-	var view any = errorView{title, told.text}
+	var err error
 	if told.status == http.StatusUnauthorized {
-		name, title, view = "signin", "Sign in", signInView{Next: r.URL.RequestURI()}
+		err = s.render(w, r, told.status, "signin", "Sign in", s.askToSignIn(w, r))
+	} else {
+		view := errorView{Title: errorTitle(told.status), Text: told.text, Typed: told.typed, Style: template.CSS(style())} //nolint:gosec // our own files
+		view.Back, view.BackName = wayBack(r, told.status)
+		err = s.render(w, r, told.status, "error", view.Title, view)
 	}
-	if err := s.render(w, r, told.status, name, title, view); err != nil {
+	if err != nil {
 		s.writeError(w, r, err)
 	}
+}
+
+func errorTitle(status int) string {
+	switch status {
+	case http.StatusNotFound:
+		return "There is nothing here"
+	case http.StatusForbidden:
+		return "That is not allowed"
+	case http.StatusConflict:
+		return "That cannot be done now"
+	case http.StatusRequestEntityTooLarge:
+		return "That is too large"
+	case http.StatusTooManyRequests, http.StatusServiceUnavailable:
+		return "Please try again later"
+	case http.StatusInternalServerError:
+		return "Something went wrong"
+	}
+	return "That did not work"
+}
+
+// wayBack returns the nearest page that is likely to work. A visitor cannot open the server's own first page.
+func wayBack(r *http.Request, status int) (path, name string) {
+	here := r.URL.EscapedPath()
+	switch {
+	case isOwnPage(here) && r.Method == http.MethodPost && status != http.StatusNotFound:
+		return r.URL.RequestURI(), "Back to the page"
+	case strings.HasPrefix(here, "/runs"):
+		return "/runs", "See all runs"
+	case isOwnPage(here) && r.URL.RawQuery != "":
+		return here, "Start again"
+	}
+	return "/", "Go to the first page"
+}
+
+// statusOf returns the status of a page that may show a refusal.
+func statusOf(told *refusal) int {
+	if told == nil {
+		return http.StatusOK
+	}
+	return told.status
+}
+
+func capitalised(text string) string {
+	first, size := utf8.DecodeRuneInString(text)
+	if size == 0 {
+		return ""
+	}
+	return string(unicode.ToUpper(first)) + text[size:]
+}
+
+// sentence writes an error's message as a page shows it.
+func sentence(text string) string {
+	if text == "" {
+		return ""
+	}
+	return capitalised(strings.TrimSuffix(text, ".")) + "."
+}
+
+func size(bytes int64) string {
+	if bytes < 1<<20 {
+		return fmt.Sprint(bytes, " bytes")
+	}
+	return fmt.Sprint(bytes>>20, " MiB")
 }
 
 func (s *Server) homePage(w http.ResponseWriter, r *http.Request) error {

@@ -98,13 +98,16 @@ func TestOnlyTheResultIsStreamed(t *testing.T) {
 		"last step":          {draft, true},
 		"with a handler":     {"{step: draft, agent: bot, input: hi, on_failure: [{next: sorry}]}, {step: sorry, function: return 1}", true},
 		"whole response":     {draft + ", {step: reply, response: {body: '{{steps.draft.output}}'}}", true},
+		"two last steps":     {draft + ", {step: other, agent: bot, input: hi}", false},
+		"one arm of two":     {"{step: pick, switch: [{condition: message == hi, next: draft}, {next: other}]}, " + draft + ", {step: other, agent: bot, input: hi}", true},
+		"after a step":       {"{step: first, function: return 1}, {step: draft, agent: bot, input: '{{steps.first.output}}'}", true},
 		"rewritten":          {draft + ", {step: reply, function: 'return <draft.content>.length'}", false},
 		"another response":   {draft + ", {step: reply, response: {body: thanks}}", false},
 		"checked on the way": {draft + ", {step: check, function: 'return <draft.content>.length'}, {step: reply, depends_on: [check], response: {body: '{{steps.draft.output}}'}}", false},
 	} {
 		t.Run(name, func(t *testing.T) {
 			site := newSite(t, "flow.yaml", "triggers: [{name: chat, type: chat, public: true}]\nagents: {bot: {}}\nworkflow: ["+c.steps+"]")
-			site.withModel(llmtest.Turn{Text: "some words"})
+			site.withModel(llmtest.Turn{Text: "some words", Times: -1})
 			got := site.serve().say("", "hi", "Accept", streamType).is(200).has("event: result\n", `"status":"succeeded"`).lacks("step_started", "draft")
 			equal(t, "streamed", strings.Contains(got.body, "event: delta\n"), c.streamed)
 		})

@@ -18,6 +18,7 @@ type job struct {
 	run    *runner.Run
 	size   int // of its inputs, in bytes
 	sinks  []event.Sink
+	draft  *draft // set if it answers a chat
 	ctx    context.Context
 	cancel context.CancelCauseFunc
 

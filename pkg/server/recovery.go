@@ -12,6 +12,7 @@ import (
 	"braidrun/pkg/plan"
 	"braidrun/pkg/runner"
 	"braidrun/pkg/store"
+	"braidrun/pkg/terminal"
 )
 
 // recoverRuns takes up the runs that a server has accepted and that no process holds any more.
@@ -83,7 +84,7 @@ func (s *Server) reopen(record store.Record, last *attempt, resumes int) (*runne
 	}
 	if why := last.obstacle(run.Workflow.Plan, resumes); why != "" {
 		s.folder.unmark(record.ID)
-		s.Log("run %s was interrupted, and waits for `braidrun resume %s`: %s", record.ID, record.ID, why)
+		s.Log("run %s was interrupted, and waits for `%s` or its page: %s", record.ID, terminal.Command(s.stateDir, "resume", record.ID), why)
 		return nil, run.Close()
 	}
 	if err := s.folder.mark(record.ID, "."); err != nil {

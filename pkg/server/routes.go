@@ -1,14 +1,18 @@
 package server
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"net"
 	"net/http"
 	"net/netip"
 	"slices"
+	"strconv"
 	"strings"
+	"time"
 
 	"braidrun/pkg/internal/jsontext"
 )
@@ -29,14 +33,16 @@ func (s *Server) handler() http.Handler {
 	mux.Handle("POST /runs/{run}", s.html(s.private(s.actOnRun)))
 	mux.Handle("GET /form/{workflow}", s.html(s.entering("form", s.formPage)))
 	mux.Handle("POST /form/{workflow}", s.html(s.entering("form", s.submitForm)))
+	mux.Handle("GET /run/{workflow}", s.html(s.entering("manual", s.formPage)))
+	mux.Handle("POST /run/{workflow}", s.html(s.entering("manual", s.submitForm)))
 	mux.Handle("GET /chat/{workflow}", s.html(s.entering("chat", s.chatPage)))
-	mux.Handle("POST /chat/{workflow}", s.html(s.entering("chat", s.sendMessage)))
+	mux.Handle("POST /chat/{workflow}", s.html(s.entering("chat", s.actOnChat)))
 	mux.Handle("POST /signin", s.html(s.signIn))
 	mux.Handle("POST /signout", s.html(s.signOut))
 	mux.Handle("GET /assets/{file}", s.html(s.pages.asset))
 
 	origins := http.NewCrossOriginProtection()
-	return s.json(func(w http.ResponseWriter, r *http.Request) error {
+	return s.html(func(w http.ResponseWriter, r *http.Request) error {
 		header := w.Header()
 		header.Set("X-Content-Type-Options", "nosniff")
 		header.Set("Cache-Control", "no-store")
@@ -48,10 +54,29 @@ func (s *Server) handler() http.Handler {
 		if origins.Check(r) != nil {
 			return refuse(http.StatusForbidden, "a page of another site sent this request")
 		}
+		if fallback, pattern := mux.Handler(r); pattern == "" {
+			return noRoute(w, r, fallback)
+		}
 		mux.ServeHTTP(w, r)
 		return nil
 	})
 }
+
+// noRoute puts into words what the mux would answer to a request that no route takes.
+func noRoute(w http.ResponseWriter, r *http.Request, fallback http.Handler) error {
+	fallback.ServeHTTP(headersOnly{w}, r)
+	if allowed := w.Header().Get("Allow"); allowed != "" {
+		return refuse(http.StatusMethodNotAllowed, "this address takes only %s requests", allowed)
+	}
+	return refuse(http.StatusNotFound, "there is nothing at this address; check how it is spelt")
+}
+
+// headersOnly drops an answer's status and body.
+type headersOnly struct{ http.ResponseWriter }
+
+func (headersOnly) WriteHeader(int) {}
+
+func (headersOnly) Write(p []byte) (int, error) { return len(p), nil }
 
 const policyHeader = "Content-Security-Policy"
 
@@ -76,12 +101,15 @@ type route func(http.ResponseWriter, *http.Request) error
 type refusal struct {
 	status int
 	text   string
+	typed  string            // text that was sent, and that the page of the error gives back
+	wait   time.Duration     // until it is worth trying again, if that is known
+	fields map[string]string // what is wrong with each input, if that is the reason
 }
 
 func (r *refusal) Error() string { return r.text }
 
 func refuse(status int, format string, args ...any) error {
-	return &refusal{status, fmt.Sprintf(format, args...)}
+	return &refusal{status: status, text: fmt.Sprintf(format, args...)}
 }
 
 // explain sets the headers that go with an error, and returns what the caller may know of it.
@@ -89,8 +117,8 @@ func (s *Server) explain(w http.ResponseWriter, r *http.Request, err error) *ref
 	told, ok := errors.AsType[*refusal](err)
 	if !ok {
 		s.Log("%s %s: %v", r.Method, r.URL.EscapedPath(), err)
-		told = (&refusal{http.StatusInternalServerError, "the server has a fault; its log says which"})
-		if s.signedIn(r) {
+		told = &refusal{status: http.StatusInternalServerError, text: "the server has a fault; its log says which"}
+		if s.whoIs(r) != nil {
 			told.text = err.Error()
 		}
 	}
@@ -98,7 +126,7 @@ func (s *Server) explain(w http.ResponseWriter, r *http.Request, err error) *ref
 	case http.StatusUnauthorized:
 		w.Header().Set("WWW-Authenticate", "Bearer")
 	case http.StatusTooManyRequests, http.StatusServiceUnavailable:
-		w.Header().Set("Retry-After", "5")
+		w.Header().Set("Retry-After", strconv.Itoa(cmp.Or(int(math.Ceil(told.wait.Seconds())), 5)))
 	}
 	return told
 }
@@ -156,5 +184,16 @@ func says(r *http.Request, header, word string) bool {
 }
 
 func fromProgram(r *http.Request) bool {
-	return says(r, "Accept", jsonType) || says(r, "Accept", streamType) || says(r, "Content-Type", jsonType)
+	return isForPrograms(r.URL.Path) && !says(r, "Accept", "text/html") ||
+		says(r, "Accept", jsonType) || says(r, "Accept", streamType) || says(r, "Content-Type", jsonType)
+}
+
+func isForPrograms(path string) bool {
+	return strings.HasPrefix(path, "/api/") || strings.HasPrefix(path, "/hooks/")
+}
+
+func seeOther(w http.ResponseWriter, path string) error {
+	w.Header().Set("Location", path)
+	w.WriteHeader(http.StatusSeeOther)
+	return nil
 }

@@ -5,39 +5,49 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"log"
 	"net"
 	"net/http"
+	"path/filepath"
 	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
 
+	"braidrun/pkg/executor"
 	"braidrun/pkg/runner"
+	"braidrun/pkg/store"
 )
 
 // The defaults of the limits in Options.
 const (
-	DefaultMaxRuns  = 64
-	DefaultMaxQueue = 1000
-	DefaultMaxBody  = 5 << 20
-	DefaultDrain    = 30 * time.Second
+	DefaultMaxRuns      = 64
+	DefaultMaxQueue     = 1000
+	DefaultMaxBody      = 5 << 20
+	DefaultPublicRate   = 10
+	DefaultPublicRuns   = 1000
+	DefaultPublicBudget = 5
+	DefaultDrain        = 30 * time.Second
 )
 
 // Options configure a server.
 type Options struct {
 	Paths    []string // workflow files, and folders of them
 	Runner   *runner.Runner
-	Settings runner.Settings // of every run
-	Token    string
-	Hosts    []string // the names that requests may use, besides localhost and addresses
+	Settings runner.Settings   // of every run
+	Token    string            // the one that names no one
+	People   map[string]string // further tokens, by the name of whom each is for
+	URL      string            // where people reach the server, for links in notifications; by default its own address
+	Hosts    []string          // the names that requests may use, besides localhost and addresses
 
 	MaxRuns, MaxQueue int
 	MaxBody           int64 // bytes
 	Drain             time.Duration
+	Public            PublicLimits
 
 	// Log gets a message, which may span lines. It must be safe for concurrent use.
 	Log   func(format string, args ...any)
@@ -50,17 +60,23 @@ type Server struct {
 	now      func() time.Time
 	patience patience
 
-	catalog *catalog
-	folder  folder
-	queue   *queue
-	recent  recent
-	pages   *pages
-	reading atomic.Int64  // bytes of request bodies that are arriving
-	parsing chan struct{} // bounds the texts that are being parsed
+	catalog  *catalog
+	folder   folder
+	queue    *queue
+	index    *store.Index
+	public   publicBudget
+	kept     sync.Map // of a session's id to the keptText that its sign-in brought along
+	secret   string   // signs links and names cookies; it is kept in the state folder
+	stateDir string   // absolute, for the commands that pages print
+	pages    *pages
+	reading  atomic.Int64  // bytes of request bodies that are arriving
+	parsing  chan struct{} // bounds the texts that are being parsed
 	// cutShort is set by a run that the shutdown stopped, and not by one that was only closing its record.
 	cutShort atomic.Bool
 	// unrecovered holds the runs that recovery has given up on, until the next start.
 	unrecovered map[string]bool
+	// expired holds, by run, the deadline that has been acted on.
+	expired map[string]time.Time
 }
 
 // patience is how long a client may take.
@@ -69,6 +85,7 @@ type patience struct{ header, request, write, idle time.Duration }
 // New loads the workflows. It refuses any that could not be run from one of its triggers.
 func New(options Options) (*Server, error) {
 	s := &Server{Options: options, now: time.Now, parsing: make(chan struct{}, 2), unrecovered: map[string]bool{},
+		expired: map[string]time.Time{}, index: store.NewIndex(options.Runner.StateDir),
 		patience: patience{header: 10 * time.Second, request: time.Minute, write: 30 * time.Second, idle: 2 * time.Minute}}
 	s.queue = &queue{maxRuns: s.MaxRuns, maxWaiting: s.MaxQueue, execute: s.execute, jobs: map[string]*job{}}
 	var err error
@@ -78,7 +95,14 @@ func New(options Options) (*Server, error) {
 	if s.pages, err = newPages(); err != nil {
 		return nil, err
 	}
-	s.folder, err = openFolder(s.Runner.StateDir)
+	if s.stateDir, err = filepath.Abs(s.Runner.StateDir); err != nil {
+		return nil, err
+	}
+	if s.folder, err = openFolder(s.Runner.StateDir); err != nil {
+		return nil, err
+	}
+	s.Runner.PublicBudget = s.publicBudget
+	s.secret, err = s.folder.secret()
 	return s, err
 }
 
@@ -92,12 +116,16 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 		IdleTimeout: s.patience.idle, MaxHeaderBytes: 64 << 10, ErrorLog: log.New(logWriter(s.Log), "", 0)}
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
+	base := strings.TrimSuffix(cmp.Or(s.URL, "http://"+listener.Addr().String()), "/")
+	s.Runner.HowToAnswer = func(run string, _ executor.Question) string { return base + "/runs/" + run }
 	s.recoverRuns() // first, so that what was accepted earlier keeps its turn
 
 	var background sync.WaitGroup
 	background.Go(func() { everySecond(ctx, s.catalog.reload, restFactor) })
 	background.Go(func() { everySecond(ctx, s.recoverRuns, restFactor) })
 	background.Go(func() { everySecond(ctx, s.fireSchedules, 0) })
+	background.Go(func() { everySecond(ctx, s.expireGates, 0) })
+	background.Go(func() { everySecond(ctx, s.keepReplies, restFactor) })
 	ended := make(chan error, 1)
 	go func() { ended <- web.Serve(impatientListener{listener, s.patience.write}) }()
 

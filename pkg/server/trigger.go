@@ -22,7 +22,7 @@ import (
 type flow struct {
 	*runner.Workflow
 	name     string
-	triggers []*trigger // all but the manual ones
+	triggers []*trigger
 }
 
 // trigger is a trigger that is ready to fire.
@@ -32,6 +32,7 @@ type trigger struct {
 	settings runner.Settings
 	required []string // the inputs that have no value unless the caller gives one
 
+	fault    string // why a manual trigger cannot be run from its page
 	secret   string // of a webhook
 	schedule *cron.Schedule
 	zone     *time.Location
@@ -45,44 +46,58 @@ func newFlow(w *runner.Workflow, options *Options, getenv func(string) string) (
 	}
 	f := &flow{Workflow: w, name: w.Plan.Workflow.Name}
 	for _, declared := range w.Plan.Workflow.Triggers {
-		if declared.Type == "manual" {
-			continue
-		}
 		t := &trigger{Trigger: declared, flow: f, settings: options.Settings}
-		if err := t.prepare(options.Runner, getenv); err != nil {
+		err := t.prepare(options, getenv)
+		// A manual trigger may be meant for the command line, where it gets what the server lacks.
+		if err != nil && t.Type != "manual" {
 			return nil, err
 		}
+		t.fault = describe(err)
 		f.triggers = append(f.triggers, t)
 	}
 	// A file with no trigger may be a module that is valid only where it is called.
-	if f.triggers == nil && w.Faults.Fatal() && slices.ContainsFunc(w.Faults, aboutTriggers) {
+	if w.Faults.Fatal() && f.hidesTriggers() {
 		return nil, &runner.Invalid{Faults: w.Faults}
 	}
 	return f, nil
 }
 
-// aboutTriggers reports whether a fault may be the reason that a file seems to have no trigger.
-func aboutTriggers(d *diag.Diagnostic) bool {
-	return d.Code == diag.Syntax || strings.Contains(d.Message+d.Hint, "trigger")
+// hidesTriggers reports whether a fault may be the reason that a file seems to have no trigger.
+func (f *flow) hidesTriggers() bool {
+	const key = "triggers"
+	w := f.Plan.Workflow
+	return len(w.Triggers) == 0 && w.Has(key) ||
+		!f.automatic() && slices.ContainsFunc(f.Faults, func(d *diag.Diagnostic) bool { return d.Code == diag.Syntax || d.Meant == key })
 }
 
-func (t *trigger) prepare(r *runner.Runner, getenv func(string) string) (err error) {
+// automatic reports whether a workflow has a trigger that only a server can fire.
+func (f *flow) automatic() bool {
+	return slices.ContainsFunc(f.triggers, func(t *trigger) bool { return t.Type != "manual" })
+}
+
+func (t *trigger) prepare(o *Options, getenv func(string) string) (err error) {
 	names := t.flow.Plan.Names
 	t.settings.Trigger, t.settings.Served, t.settings.Variables = t.Name.Text, true, maps.Clone(t.settings.Variables)
 	maps.DeleteFunc(t.settings.Variables, func(name, _ string) bool { return !names.Mentions(name) })
 	samples := map[string]string{}
 	for _, name := range t.Variables() {
 		samples[name] = sample(t.terms(name))
+		if t.takesFile(name) {
+			samples[name] = ""
+		}
 	}
 	for _, name := range workflow.Texts(t.Inputs) {
 		needed := slices.ContainsFunc(names.Needs, func(need plan.Need) bool { return need.Text == name })
-		if _, given := t.settings.Variables[name]; !given && (needed || t.terms(name).Required) {
+		if _, given := t.settings.Variables[name]; !given && t.terms(name).Default.Blank() && (needed || t.terms(name).Required) {
 			t.required = append(t.required, name)
 		}
 	}
-	rehearsal, err := r.Rehearse(t.request(samples))
+	rehearsal, err := o.Runner.Rehearse(t.request(samples))
 	if err == nil {
 		err = rehearsal.Fault
+	}
+	if err == nil {
+		err = t.checkPrices(o, samples)
 	}
 	if err != nil {
 		return err
@@ -107,28 +122,6 @@ func (t *trigger) prepare(r *runner.Runner, getenv func(string) string) (err err
 	return nil
 }
 
-// terms returns what the workflow's module contract says of a variable: by default, that any text will do.
-func (t *trigger) terms(name string) *workflow.ModuleInput {
-	if contract := t.flow.Plan.Workflow.Contract(); contract != nil {
-		for _, input := range contract.Inputs {
-			if input.Variable().Text == name {
-				return input
-			}
-		}
-	}
-	return &workflow.ModuleInput{Type: "string"}
-}
-
-// sample returns a value that an input accepts, blank if it can be.
-func sample(input *workflow.ModuleInput) string {
-	for _, value := range append(workflow.Texts(input.AllowedValues), "", "true", "[]", fmt.Sprint(input.Min), fmt.Sprint(input.Max)) {
-		if input.Accepts(value) == nil {
-			return value
-		}
-	}
-	return ""
-}
-
 // request asks for a run. Of the variables, it takes only those that the trigger may set.
 func (t *trigger) request(variables map[string]string) runner.Request {
 	request := runner.Request{Workflow: t.flow.Workflow, Settings: t.settings}
@@ -140,32 +133,6 @@ func (t *trigger) request(variables map[string]string) runner.Request {
 		}
 	}
 	return request
-}
-
-// checkInputs refuses a field that is neither an input nor among also, and then does checkValues.
-func (t *trigger) checkInputs(fields map[string]string, also ...string) error {
-	if err := onlyFields(fields, append(also, workflow.Texts(t.Inputs)...)...); err != nil {
-		return err
-	}
-	return t.checkValues(fields)
-}
-
-// checkValues refuses an input that is required and absent, or is not what the contract asks for.
-func (t *trigger) checkValues(fields map[string]string) error {
-	for _, name := range t.Variables() {
-		if value, ok := fields[name]; ok && !t.terms(name).Omits(value) {
-			if err := t.terms(name).Accepts(value); err != nil {
-				return refuse(http.StatusBadRequest, "%v", err)
-			}
-		}
-	}
-	for _, name := range t.required {
-		// A page sends every field, so there an empty one is what absent means.
-		if value, ok := fields[name]; !ok || value == "" && (t.Type == "form" || t.Type == "chat") {
-			return refuse(http.StatusBadRequest, "the input %q is required", name)
-		}
-	}
-	return nil
 }
 
 // key tells the trigger from any other, in the state folder.
@@ -180,6 +147,8 @@ func (t *trigger) path(query ...string) string {
 		return ""
 	case "webhook":
 		return "/hooks/" + name + "/" + url.PathEscape(t.Name.Text)
+	case "manual":
+		path = "/run/" + name
 	case "api":
 		path = "/api/workflows/" + name + "/execute"
 	}
@@ -223,12 +192,15 @@ type Entry struct {
 	Trigger, Type         string
 	Path                  string // empty for a schedule
 	Note                  string
+	Asks                  bool   // it has inputs
+	Fault                 string // see trigger.fault
 }
 
 // Entries lists what is served.
 func (s *Server) Entries() (entries []Entry) {
 	for _, t := range s.catalog.triggers() {
-		e := Entry{Workflow: t.flow.name, Description: t.flow.Plan.Workflow.Description, Trigger: t.Name.Text, Type: t.Type, Path: t.path()}
+		e := Entry{Workflow: t.flow.name, Description: t.flow.Plan.Workflow.Description, Trigger: t.Name.Text, Type: t.Type, Path: t.path(),
+			Asks: len(t.Inputs) > 0, Fault: t.fault}
 		switch {
 		case t.schedule != nil:
 			e.Note = t.Cron.Text + ", next at " + t.schedule.Next(s.now()).In(t.zone).Format("2006-01-02 15:04:05 MST")

@@ -1,18 +1,20 @@
 package server
 
 import (
+	"cmp"
+	"maps"
 	"net/http"
 	"slices"
 
 	"braidrun/pkg/event"
 	"braidrun/pkg/report"
-	"braidrun/pkg/workflow"
 )
 
-// visit is a request to a form or a chat.
+// visit is a request to a form, a chat or the page of a manual trigger.
 type visit struct {
 	*trigger
-	signedIn bool
+	person  *person // nil for a stranger
+	address string  // tells one stranger from another
 }
 
 // entering lets a request in to a page that is public, or with the token or a session. A stranger
@@ -20,8 +22,8 @@ type visit struct {
 func (s *Server) entering(kind string, next func(http.ResponseWriter, *http.Request, visit) error) route {
 	return func(w http.ResponseWriter, r *http.Request) error {
 		t, err := s.find(r, kind, r.URL.Query().Get("trigger"))
-		v := visit{t, s.signedIn(r)}
-		if !v.signedIn && (err != nil || !t.Public) {
+		v := visit{t, s.whoIs(r), s.addressOf(r)}
+		if v.person == nil && (err != nil || !t.Public) {
 			return noToken()
 		} else if err != nil {
 			return err
@@ -30,9 +32,9 @@ func (s *Server) entering(kind string, next func(http.ResponseWriter, *http.Requ
 	}
 }
 
-func (v visit) order(variables map[string]string) order {
-	o := order{trigger: v.trigger, variables: variables, promised: true}
-	if !v.signedIn {
+func (v visit) order(sent submission) order {
+	o := order{trigger: v.trigger, variables: maps.Clone(sent.fields), uploads: sent.uploads, promised: true}
+	if v.person == nil {
 		o.claim = stranger
 	}
 	return o
@@ -42,27 +44,16 @@ func (v visit) order(variables map[string]string) order {
 type heading struct {
 	Name, Description string
 	Fields            []field
+	Fault             string // why what was sent is refused, if that is about no one field
 }
 
-type field struct {
-	Name, Value, Hint string
-	Required          bool
-}
-
-// heading has a field for each input, with what was typed or else the value that it would have.
-func (v visit) heading(typed map[string]string) heading {
+// heading has the fields with what was typed into them. told is why that was refused, or nil.
+func (v visit) heading(typed map[string]string, told *refusal) heading {
 	w := v.flow.Plan.Workflow
-	h := heading{Name: w.Name, Description: w.Description}
-	for _, name := range workflow.Texts(v.Inputs) {
-		value, ok := typed[name]
-		if !ok {
-			value, ok = v.settings.Variables[name]
-			if !ok {
-				declared, _ := w.Variables.Get(name)
-				value = declared.String()
-			}
-		}
-		h.Fields = append(h.Fields, field{name, value, v.terms(name).Description, slices.Contains(v.required, name)})
+	told = cmp.Or(told, &refusal{})
+	h := heading{Name: w.Name, Description: w.Description, Fields: v.fields(typed, told.fields), Fault: told.text}
+	if slices.ContainsFunc(h.Fields, func(f field) bool { return f.Fault != "" }) {
+		h.Fault = "nothing has been sent yet: see the marked fields"
 	}
 	return h
 }
@@ -74,6 +65,7 @@ type outcome struct {
 	Note   string       `json:"note,omitempty"` // the status in words, unless all went well
 	Run    string       `json:"run,omitempty"`
 	Error  string       `json:"error,omitempty"`
+	Capped bool         `json:"capped,omitempty"` // it has paused at a limit on spending
 }
 
 // Open reports whether the run may yet give a result by itself, or once it is approved.
@@ -82,6 +74,9 @@ func (o outcome) Open() bool { return o.Going() || o.Status == event.Paused }
 // Going reports whether the run is queued or running.
 func (o outcome) Going() bool { return o.Status == event.Pending || o.Status == event.Running }
 
+// Failed reports whether the run has ended with no result.
+func (o outcome) Failed() bool { return o.Status != "" && o.Status != event.Succeeded && !o.Open() }
+
 // outcomeOf reads a run's record, which any process may have carried on.
 func (s *Server) outcomeOf(id string) (outcome, error) {
 	record, err := s.record(id)
@@ -89,7 +84,7 @@ func (s *Server) outcomeOf(id string) (outcome, error) {
 		return outcome{}, err
 	}
 	summary, err := record.Summary()
-	o := outcome{Status: summary.Status, Run: id}
+	o := outcome{Status: summary.Status, Run: id, Capped: isCap(summary.Paused)}
 	if err != nil || o.Open() {
 		return o, err
 	}
@@ -100,10 +95,12 @@ func (s *Server) outcomeOf(id string) (outcome, error) {
 	return endOf(id, &run.State), nil
 }
 
+func isCap(p *event.Pause) bool { return p != nil && p.Reason == event.ForBudget }
+
 func endOf(id string, state *event.State) outcome {
 	o := outcome{Status: state.Status, Run: id}
 	if end := state.Finished; end != nil {
-		o.Error = end.Error
+		o.Error, o.Capped = end.Error, isCap(end.Paused)
 		if end.Status == event.Succeeded {
 			o.Output = end.Output
 		}
@@ -121,12 +118,15 @@ func (v visit) show(o outcome) outcome {
 		o.Note = "Working…"
 	case event.Paused:
 		o.Note = "Waiting for someone to let it go on. The result will appear here."
+		if o.Capped {
+			o.Note = "Sorry, this has reached a limit on spending. If someone raises it, the result will appear here."
+		}
 	case event.Cancelled:
 		o.Note = "This was cancelled."
 	default:
 		o.Note = "This did not work."
 	}
-	if !v.signedIn {
+	if v.person == nil {
 		o.Run, o.Error = "", ""
 	}
 	return o

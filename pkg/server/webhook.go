@@ -62,7 +62,7 @@ func (s *Server) deliver(w http.ResponseWriter, r *http.Request) error {
 		}
 	}
 	o.variables[workflow.PayloadVariable] = payload
-	if err := t.checkValues(o.variables); err != nil {
+	if err := t.checkValues(submission{fields: o.variables}); err != nil {
 		return err
 	}
 	return s.acknowledge(w, o, id)

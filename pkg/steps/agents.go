@@ -93,7 +93,7 @@ func (st *Steps) define(w *workflow.Workflow, name string, declared *workflow.Ag
 func (st *Steps) place(s *executor.Scope, session bool) (place agent.Place, err error) {
 	w := s.Workflow()
 	place = agent.Place{Path: s.Path, OutputDir: st.outputPath(s), FileDir: w.Dir, Isolated: w.Isolated(), Workflow: w.Name,
-		SessionDir: filepath.Join(st.StateDir, "sessions"), Execution: s.Origin()}
+		SessionDir: filepath.Join(st.StateDir, "sessions"), Conversation: st.Conversation, Execution: s.Origin()}
 	if w.Isolated() && w.Isolation.Has("shared_history_dir") {
 		place.SessionDir = st.expand(s, w.Isolation.SharedHistoryDir)
 	}

@@ -44,8 +44,10 @@ type Config struct {
 	// Settled has the steps that will not start again, whose needs Check does not report.
 	Settled map[*plan.Node]bool
 
-	Trigger *workflow.Trigger // nil if the workflow has none
-	Served  bool              // a server started the run, so the trigger's variables are a caller's
+	Trigger      *workflow.Trigger // nil if the workflow has none
+	Served       bool              // a server started the run, so the trigger's variables are a caller's
+	Uploaded     []string          // those of them whose path the server chose
+	Conversation string            // see agent.Place
 }
 
 // Steps runs the steps of one run. It implements executor.Steps.

@@ -21,7 +21,9 @@ import (
 // variables resolved.
 func (st *Steps) StartVariables(w *workflow.Workflow, given map[string]string) (map[string]string, error) {
 	t := st.Trigger
-	all, err := st.variables(w, given, func(name string) bool { return t != nil && slices.Contains(t.Variables(), name) })
+	all, err := st.variables(w, given, func(name string) bool {
+		return t != nil && slices.Contains(t.Variables(), name) && !slices.Contains(st.Uploaded, name)
+	})
 	if err == nil && t != nil && t.Type == "chat" && all[workflow.HistoryVariable] == "" {
 		all[workflow.HistoryVariable] = "[]"
 	}

@@ -54,3 +54,15 @@ func (r Record) readValue(name string) (string, error) {
 	}
 	return string(data), err
 }
+
+// Keep writes a file at a path in the run's folder. The next Sync puts it on disk with the journal.
+func (r *Run) Keep(path string, data []byte) error {
+	dir := filepath.Dir(path)
+	if err := os.MkdirAll(dir, privateFolder); err != nil {
+		return err
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.unsyncedFiles, r.unsyncedFolders = append(r.unsyncedFiles, path), append(r.unsyncedFolders, dir, filepath.Dir(dir))
+	return os.WriteFile(path, data, privateFile)
+}

@@ -61,6 +61,7 @@ func (c *conversation) run(ctx context.Context, history []llm.Message) (string, 
 	if err := c.openTools(ctx, !c.rt.Client.Mocked()); err != nil {
 		return "", err
 	}
+	c.recordSystem(c.request.System)
 	for n := 1; ; n++ {
 		key := c.q.Suffix + c.q.Key + ":" + strconv.Itoa(n)
 		reply, err := c.next(ctx, key)
@@ -285,6 +286,9 @@ func (c *conversation) send(ctx context.Context, req llm.Request, shown bool) (r
 	}
 	listener := llm.Listener{Emit: c.step.Emit}
 	if shown {
+		if len(req.Tools) > 0 || req.Search {
+			c.step.Emit(event.Event{Type: event.Delta, Code: event.ToolsOffered})
+		}
 		listener.Text = c.step.Deltas()
 		if len(req.Messages) > c.opening {
 			listener.Text("")
