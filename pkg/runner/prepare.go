@@ -156,7 +156,7 @@ func (r *Runner) newExecutor(run *Run) *executor.Executor {
 func (r *Runner) configure(req Request, from origin) (c steps.Config, err error) {
 	env := from.env
 	c = steps.Config{WorkDir: from.home.Dir, StateDir: r.absolute(r.StateDir), Environ: env.list, LookupEnv: env.lookup,
-		Secrets: env.secrets, Procs: proc.NewSupervisor(r.Hurry), HTTP: r.httpClient(), Recorded: !req.NoRecord, Served: req.Served,
+		Secrets: env.secrets, Procs: proc.NewSupervisor(r.Hurry), Engines: &r.engines, HTTP: r.httpClient(), Recorded: !req.NoRecord, Served: req.Served,
 		Settled: from.settled}
 	c.Outbound = outbound.Policy{Rehearsal: req.mocked() && !req.Send}
 	c.HTTP.Transport = c.Outbound.Transport(c.HTTP.Transport)

@@ -7,15 +7,13 @@ import (
 	"braidrun/pkg/steps/function"
 )
 
-var engines function.Engines
-
 func (st *Steps) runFunction(ctx context.Context, s *executor.Scope) (string, error) {
 	f, err := st.bindFunction(s)
 	if err != nil {
 		return "", err
 	}
 	s.Input(scriptInput(s))
-	return engines.Call(ctx, f, function.Host{Resolve: s.Value, Log: s.Log, Client: st.fetcher(), Observe: s.Observe})
+	return st.Engines.Call(ctx, f, function.Host{Resolve: s.Value, Log: s.Log, Client: st.fetcher(), Observe: s.Observe})
 }
 
 // bindFunction keeps the code of a step that may run again: a nested step, or an item of one.

@@ -19,6 +19,7 @@ import (
 	"braidrun/pkg/plan"
 	"braidrun/pkg/steps/agent"
 	"braidrun/pkg/steps/agent/tools"
+	"braidrun/pkg/steps/function"
 	"braidrun/pkg/workflow"
 )
 
@@ -33,6 +34,7 @@ type Config struct {
 	Documents *document.Reader
 	// Interrupt, which may be nil, ends the reading of documents before the run starts.
 	Interrupt context.Context
+	Engines   *function.Engines
 	HTTP      *http.Client // held to Outbound
 	Outbound  outbound.Policy
 
