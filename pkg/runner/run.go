@@ -143,6 +143,7 @@ func (run *Run) tidy(end *event.Event) {
 			run.warn("cannot delete the steps' folders: " + err.Error())
 		}
 	}
+	run.steps.Tools.Close()
 	if err := run.steps.Procs.Close(); err != nil {
 		run.warn(err.Error())
 	}

@@ -34,6 +34,7 @@ func (st *Steps) attach(ctx context.Context, s *executor.Scope, q *agent.Questio
 			return err
 		}
 		for _, file := range files {
+			s.ReadsFile(file)
 			sent, err := st.attachFile(ctx, s, q, file)
 			if err != nil {
 				return fmt.Errorf("cannot attach %s: %w", file, err)
