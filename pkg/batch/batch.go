@@ -7,6 +7,7 @@ package batch
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"sync"
 	"sync/atomic"
@@ -23,8 +24,8 @@ const (
 
 // Printer takes a batch's result.
 type Printer struct {
-	// Line gets one JSON object a row, in input order and one call at a time. An error ends the run.
-	Line func(json string) error
+	// Row gets each row in input order, one call at a time. An error ends the run.
+	Row func(*Result) error
 	// Started leaves out the rows that were not started.
 	Started bool
 }
@@ -114,6 +115,7 @@ func (b *Batch) Execute(ctx context.Context) (event.Event, error) {
 	wait := b.stock(reading)
 	stop := b.reportProgress()
 	b.broken = b.sweep(ctx, stopReading)
+	b.supply.stall()
 	wait()
 	stop()
 	return b.ending(ctx), b.broken
@@ -124,10 +126,14 @@ var errEnough = errors.New("no more rows are wanted")
 // sweep runs and prints the spool's rows. An error is one that leaves rows unprinted.
 func (b *Batch) sweep(ctx context.Context, stopReading context.CancelCauseFunc) error {
 	queue := &ordered.Queue{Dir: b.Dir, Memory: waitingBytes, Emit: func(line string) error {
-		if line == "" || b.Printer.Line == nil {
+		if line == "" {
 			return nil
 		}
-		return b.Printer.Line(line)
+		var result Result
+		if err := json.Unmarshal([]byte(line), &result); err != nil {
+			return err
+		}
+		return b.Printer.Row(&result)
 	}}
 	defer queue.Close()
 	var unread error
@@ -135,6 +141,7 @@ func (b *Batch) sweep(ctx context.Context, stopReading context.CancelCauseFunc) 
 		wanted := 0
 		more := func() bool { wanted++; return b.supply.has(wanted) }
 		_, unread = readSpool(b.spool(), more, func(row inputRow) error {
+			b.supply.take(row.size)
 			if !yield(row) {
 				return errEnough
 			}

@@ -21,10 +21,15 @@ const maxRows = 1<<31 - 1
 // copyRows hands over the source's rows. It returns nil only if they were all of them.
 func (b *Batch) copyRows(ctx context.Context, visit func(rows.Row) error) error {
 	began := time.Now()
-	err := b.Source.each(nil, visit)
 	if b.Source.stream == nil {
-		return err
+		return b.Source.each(visit)
 	}
+	err := b.Source.each(func(row rows.Row) error {
+		if err := b.Source.foreseen(row.Vars); err != nil && row.Err == nil {
+			row.Err = fmt.Errorf("%s:%d: %w", b.Source.name, row.Line, err)
+		}
+		return visit(row)
+	})
 	// Ctrl-C also ends the program that feeds the pipe. The pipe may close before our own signal
 	// arrives, so wait a moment before taking that for the end of the rows.
 	if err == nil && time.Since(began) > 250*time.Millisecond {
@@ -46,7 +51,7 @@ type mark struct {
 func (b *Batch) sumOf(seed maphash.Seed, row inputRow) uint64 {
 	sum := maphash.String(seed, row.Error)
 	for name, value := range row.Vars {
-		if b.Source.names.Mentions(name) {
+		if b.Source.plan.Names.Mentions(name) {
 			sum += maphash.Comparable(seed, [2]string{name, value})
 		}
 	}
@@ -62,8 +67,15 @@ func (b *Batch) replaceRows(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	room := int64(readAhead)
+	if old, err := os.Stat(b.spool()); err == nil {
+		room += old.Size()
+	}
 	now := make([]uint64, 0, b.Source.Rows)
 	err = b.copyRows(ctx, func(row rows.Row) error {
+		if b.Source.stream != nil && w.size > room {
+			return b.overflow()
+		}
 		masked := maskedRow(w.rows, row, b.Events.Secrets)
 		now = append(now, b.sumOf(seed, masked))
 		return w.add(masked)

@@ -1,9 +1,11 @@
 package batch
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
+	"slices"
 	"time"
 
 	"braidrun/pkg/event"
@@ -12,24 +14,6 @@ import (
 
 // rowKind is the Kind of the event that starts a row.
 const rowKind = "row"
-
-// rowResult is a line of a batch's output.
-type rowResult struct {
-	Index     int               `json:"index"`
-	Status    event.Status      `json:"status"`
-	Output    string            `json:"output"`
-	Error     string            `json:"error,omitempty"`
-	Paused    *event.Pause      `json:"paused,omitempty"`
-	Variables map[string]string `json:"variables"`
-	Line      int               `json:"line"`
-	Path      string            `json:"path,omitempty"` // if an edit of the input has moved the row
-	*rowSpend
-}
-
-type rowSpend struct {
-	Tokens  event.Tokens `json:"tokens"`
-	CostUSD *float64     `json:"cost_usd"`
-}
 
 // row is one row on its way.
 type row struct {
@@ -40,10 +24,14 @@ type row struct {
 	paused bool // the last attempt left it so
 }
 
-// row runs, reuses or passes over one row, and returns its line. An error is the record's, not the row's.
+// row runs, reuses or passes over one row, and returns its result as JSON, or "" if that is not printed.
+// An error is the record's, not the row's.
 func (b *Batch) row(ctx context.Context, index int, in inputRow) (string, error) {
 	r := &row{inputRow: in, index: index, path: event.Item("", in.ID)}
-	b.prepare(r)
+	// Preparing a file's row reads the file, which a sample must not do for a whole folder.
+	if !b.Source.files || b.Resume != nil || b.starts(ctx, r) {
+		b.prepare(r)
+	}
 	end, err := r.recall()
 	if err == nil && end == nil && b.starts(ctx, r) {
 		end, err = b.run(ctx, r)
@@ -51,16 +39,18 @@ func (b *Batch) row(ctx context.Context, index int, in inputRow) (string, error)
 	if err != nil {
 		return "", err
 	}
-	if end != nil {
-		b.emit(*end)
-	} else {
+	if end == nil {
 		end = &event.Event{Status: event.Pending}
 	}
-	b.count(index, end)
-	if end.Status == event.Pending && b.Printer.Started {
+	b.count(r, end)
+	if b.Printer.Row == nil || end.Status == event.Pending && b.Printer.Started {
 		return "", nil
 	}
-	return b.line(r, end)
+	result, masked := newResult(index, r.inputRow, r.startValues(), end, b.Events.Secrets)
+	if masked {
+		b.warnMasked.Do(func() { b.warn("a row's result differs from its step's output: a secret in it was masked as ***") })
+	}
+	return jsontext.Marshal(result)
 }
 
 // prepare gives a row its work, or the reason why it cannot run.
@@ -69,10 +59,9 @@ func (b *Batch) prepare(r *row) {
 		return
 	}
 	cells := event.Event{Vars: r.Vars, Secrets: r.Secrets}
-	err := b.Unmask(&cells)
+	err := cmp.Or(b.Unmask(&cells), b.Source.complete(r.Vars))
 	if err == nil {
-		r.Vars = cells.Vars
-		r.work, err = b.Runner.Prepare(r.ID, r.Vars)
+		r.work, err = b.Runner.Prepare(r.ID, cells.Vars)
 	}
 	if err != nil {
 		r.Error = fmt.Sprintf("%s:%d: %v", b.Source.name, r.Line, err)
@@ -106,7 +95,7 @@ func (r *row) startValues() map[string]string {
 // run runs a row, and returns the event that ends it.
 func (b *Batch) run(ctx context.Context, r *row) (*event.Event, error) {
 	began := time.Now()
-	b.emit(event.Event{Type: event.StepStarted, Path: r.path, Kind: rowKind, Attempt: 1, Vars: r.Vars,
+	b.emit(event.Event{Type: event.StepStarted, Path: r.path, Kind: rowKind, Attempt: 1, Vars: r.Vars, Secrets: slices.Clip(r.Secrets),
 		Text: fmt.Sprintf("%s:%d", b.Source.name, r.Line)})
 	if r.work == nil {
 		return &event.Event{Type: event.StepFinished, Path: r.path, Status: event.Failed, Attempt: 1, Error: r.Error}, nil
@@ -154,27 +143,4 @@ func (b *Batch) starts(ctx context.Context, r *row) bool {
 		return r.paused
 	}
 	return !b.holding.Load() && (b.Sample == 0 || r.index < b.Sample)
-}
-
-func (b *Batch) line(r *row, end *event.Event) (string, error) {
-	shown := event.Event{Output: end.Output, Error: end.Error, Vars: map[string]string{}}
-	for _, vars := range []map[string]string{r.Vars, r.startValues(), end.Vars} {
-		maps.Copy(shown.Vars, vars)
-	}
-	shown.Mask(b.Events.Secrets)
-	if len(shown.Marks("output")) > 0 {
-		b.warnMasked.Do(func() { b.warn("a row's result differs from its step's output: a secret in it was masked as ***") })
-	}
-	result := rowResult{Index: r.index, Status: end.Status, Output: shown.Output, Error: shown.Error, Paused: end.Paused,
-		Variables: shown.Vars, Line: r.Line}
-	if end.Status == event.Held {
-		result.Status = event.Pending
-	}
-	if r.ID != r.index {
-		result.Path = r.path
-	}
-	if u := end.Usage; u != nil {
-		result.rowSpend = &rowSpend{u.Tokens(), u.Cost()}
-	}
-	return jsontext.Marshal(result)
 }

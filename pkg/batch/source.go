@@ -1,60 +1,29 @@
 package batch
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
-	"maps"
 	"os"
 	"slices"
-	"strings"
 
 	"braidrun/pkg/batch/rows"
+	"braidrun/pkg/internal/fileset"
 	"braidrun/pkg/internal/textfile"
 	"braidrun/pkg/plan"
-	"braidrun/pkg/workflow"
-	"braidrun/pkg/workflow/diag"
-	"braidrun/pkg/workflow/template"
 )
 
 const listedFaults = 20
 
-// Survey is what is known of a batch's input before the first row runs. Of a stream, that is its header.
+// Survey is what is known of a batch's input before the first row runs. Of a stream, that is its start.
 type Survey struct {
 	Rows, Malformed int
 	Faults          []error // of the first malformed rows
 	Warnings        []string
-}
-
-// Source is where a batch's rows come from.
-type Source struct {
-	Survey
-	name     string // in messages
-	path     string
-	known    []string // the workflow's variables
-	columns  []string // the variables that rows give
-	fixed    bool     // no row gives any other
-	csv      bool
-	names    *plan.Names
-	recorded bool // see Input
-
-	// A stream can be read only once, so it stays open between its header and its rows.
-	stream    *rows.Reader
-	pipe      *io.PipeReader
-	interrupt context.Context
-	// idle, if set, is called before each read that may have to wait.
-	idle func()
-}
-
-// Read implements io.Reader for a stream.
-func (s *Source) Read(p []byte) (int, error) {
-	if s.idle != nil {
-		s.idle()
-	}
-	return s.pipe.Read(p)
+	// Summary says where each of the workflow's variables comes from, and which columns it does not use.
+	Summary string
 }
 
 // Stdin is the name that stands for standard input.
@@ -63,64 +32,101 @@ const Stdin = "-"
 // Input says where a batch's rows are.
 type Input struct {
 	Name string // as the user gave it, or Stdin
-	Path string // for this process to open
+	Dir  string // where a relative name starts; empty for the current folder
 	// Recorded says that the rows come from the run's record, so the input is not opened.
 	Recorded bool
 	Stdin    io.Reader
 	// Interrupt, which may be nil, ends the wait for a stream.
 	Interrupt context.Context
 
-	Names *plan.Names       // the workflow's
+	Sheet, Encoding string
+	Map             []string // each is VARIABLE=COLUMN
+	// Own reports a file that the run itself writes, which is no row of a folder.
+	Own func(path string) bool
+
+	Plan  *plan.Plan
 	Given map[string]string // the variables that every row is given
 }
 
-// Open reads a file through, or a stream as far as its header.
+// Rereadable reports whether the input can be opened again.
+func (in Input) Rereadable() bool {
+	return in.Name != Stdin && (textfile.Rereadable(in.path()) || fileset.Many(in.Dir, in.Name))
+}
+
+func (in Input) path() string { return fileset.Resolve(in.Dir, in.Name) }
+
+// Source is where a batch's rows come from.
+type Source struct {
+	Survey
+	*binding
+	name     string // in messages
+	recorded bool   // see Input
+	files    bool   // each row is a file
+
+	open   func() (*rows.Reader, error) // starts a reading
+	stream *stream                      // nil if the input can be read twice
+	copy   *rowCopy                     // of a workbook, which is slow to read twice
+}
+
+// Open reads a file through, or the start of a stream, and checks its columns against the workflow.
 func Open(in Input) (*Source, error) {
-	s := &Source{name: in.Name, path: in.Path, recorded: in.Recorded, names: in.Names, interrupt: cmp.Or(in.Interrupt, context.Background())}
-	s.known = slices.DeleteFunc(in.Names.All(), func(name string) bool {
-		return strings.HasPrefix(name, template.VariablePrefix) || slices.Contains(workflow.Builtins(), name)
-	})
-	s.columns = s.known
+	s := &Source{name: in.Name, recorded: in.Recorded}
 	if in.Name == Stdin {
 		s.name = "stdin"
 	}
-	if in.Recorded {
-		return s, nil
-	}
 	var err error
-	if in.Name == Stdin {
-		err = s.openStream(in.Stdin)
-	} else {
-		err = s.openFile()
+	s.binding, err = newBinding(in)
+	if err != nil || in.Recorded {
+		return s, err
 	}
-	if err == nil && s.fixed {
-		s.judgeColumns(in.Names, in.Given)
+	if err := s.choose(in); err != nil {
+		return nil, err
+	}
+	if s.stream == nil {
+		err = s.survey(s.open)
+	} else {
+		err = s.surveyStart()
+	}
+	if err == nil {
+		err = s.judge()
 	}
 	return s, err
 }
 
-func (s *Source) openFile() error {
-	info, err := os.Stat(s.path)
+// choose finds out what kind of input there is.
+func (s *Source) choose(in Input) error {
+	s.files = in.Name != Stdin && fileset.Many(in.Dir, in.Name)
+	workbook := !s.files && rows.IsWorkbook(in.Name)
+	_, err := os.Stat(in.path())
 	switch {
-	case err != nil:
+	case err != nil && !s.files && in.Name != Stdin:
 		return s.unreadable(err)
-	case info.IsDir():
-		return s.unreadable(errors.New("it is a folder"))
-	case textfile.Rereadable(s.path):
-		return s.survey()
+	case in.Sheet != "" && !workbook:
+		return fmt.Errorf("--sheet picks a sheet of an .xlsx file, and %s is none", s.name)
+	case in.Encoding != "" && (workbook || s.files):
+		return fmt.Errorf("--encoding is for rows of CSV or JSON, not for %s", s.name)
+	case s.files:
+		return s.chooseFiles(in)
+	case workbook || in.Rereadable():
+		s.open = func() (*rows.Reader, error) { return rows.OpenFile(in.path(), s.name, s.options) }
+		if workbook {
+			s.copy, err = newRowCopy()
+		}
+		return err
+	default:
+		s.stream, s.options.Stream = newStream(in), true
 	}
-	return s.openStream(nil)
+	return nil
 }
 
-// Columns returns the variables that rows give.
-func (s *Source) Columns() []string { return s.columns }
-
-// SurveyAll reads a stream to its end, so that the Survey covers every row. No batch can follow.
-func (s *Source) SurveyAll() error {
-	if s.stream == nil {
-		return nil
+func (s *Source) chooseFiles(in Input) error {
+	paths, err := fileset.List(in.Dir, in.Name)
+	if err != nil {
+		return fmt.Errorf("--each: %w", err)
 	}
-	return s.await(s.survey)
+	paths = slices.DeleteFunc(paths, func(path string) bool { return in.Own(fileset.Resolve(in.Dir, path)) })
+	s.open = func() (*rows.Reader, error) { return rows.OpenFiles(paths, s.name, s.options) }
+	return s.bindFile()
 }
 
 func (s *Source) unreadable(err error) error {
@@ -130,76 +136,54 @@ func (s *Source) unreadable(err error) error {
 	return fmt.Errorf("--each: cannot read %s: %w", s.name, err)
 }
 
-// openStream reads from in, or with nil from the path. It reads through a pipe of its own, because
-// a read of stdin cannot be interrupted and a read of the pipe can.
-func (s *Source) openStream(in io.Reader) error {
-	var feed *io.PipeWriter
-	s.pipe, feed = io.Pipe()
-	go func() {
-		if in == nil {
-			file, err := os.Open(s.path) // a named pipe waits here for its writer
-			if err != nil {
-				feed.CloseWithError(err)
-				return
-			}
-			defer file.Close()
-			in = file
-		}
-		_, err := io.Copy(feed, in)
-		feed.CloseWithError(err)
-	}()
-	return s.await(func() (err error) {
-		s.stream, err = rows.Open(s, s.name, s.known)
-		if err == nil {
-			s.header(s.stream)
-		}
+// SurveyAll reads a stream to its end, so that the Survey covers every row. No batch can follow.
+func (s *Source) SurveyAll() error {
+	if s.stream == nil {
+		return nil
+	}
+	return s.stream.await(s.name, func() error { return s.survey(s.open) })
+}
+
+// survey counts the rows and finds their columns. Text in another encoding is refused whole: in the rows
+// that happen to pass for UTF-8, it may be misread too.
+func (s *Source) survey(open func() (*rows.Reader, error)) error {
+	reader, err := open()
+	if err != nil {
 		return err
+	}
+	s.takeHeader(reader)
+	return readRows(reader, func(row rows.Row) error {
+		if errors.Is(row.Err, rows.ErrEncoding) {
+			return row.Err
+		}
+		s.Rows++
+		if row.Err == nil {
+			s.note(row.Columns, row.Vars)
+		} else {
+			s.Malformed++
+			if s.Malformed <= listedFaults {
+				s.Faults = append(s.Faults, row.Err)
+			}
+		}
+		return s.copy.add(row)
 	})
 }
 
-// await reads from a stream before the run has started, until it is interrupted.
-func (s *Source) await(read func() error) error {
-	ctx := s.interrupt
-	defer context.AfterFunc(ctx, s.close)()
-	if err := read(); ctx.Err() == nil {
+// each hands over every row. Its error is one that ends the input early, or visit's.
+func (s *Source) each(visit func(rows.Row) error) error {
+	if s.copy != nil {
+		return s.copy.drain(visit)
+	}
+	reader, err := s.open()
+	if err != nil {
 		return err
 	}
-	return fmt.Errorf("%w while reading %s", context.Cause(ctx), s.name)
+	return readRows(reader, visit)
 }
 
-func (s *Source) close() {
-	if s.pipe != nil {
-		_ = s.pipe.Close() // it never fails
-	}
-}
-
-func (s *Source) header(reader *rows.Reader) {
-	s.csv = reader.Columns != nil
-	if s.csv {
-		s.columns, s.fixed = slices.DeleteFunc(slices.Clone(reader.Columns), func(name string) bool { return name == "" }), true
-	}
-	if reader.Title > 0 {
-		s.Warnings = append(s.Warnings, fmt.Sprintf("%s: the text down to line %d is taken as a title, and left out; the columns are %s",
-			s.name, reader.Title, s.listColumns()))
-	}
-}
-
-// each hands over every row. Its error is one that ends the input early, or visit's.
-func (s *Source) each(header func(*rows.Reader), visit func(rows.Row) error) error {
-	reader := s.stream
-	if reader == nil {
-		file, err := os.Open(s.path)
-		if err != nil {
-			return s.unreadable(err)
-		}
-		defer file.Close()
-		if reader, err = rows.Open(file, s.name, s.known); err != nil {
-			return err
-		}
-		if header != nil {
-			header(reader)
-		}
-	}
+// readRows reads to the end, and closes the reader.
+func readRows(reader *rows.Reader, visit func(rows.Row) error) error {
+	defer reader.Close()
 	for {
 		row, err := reader.Next()
 		if errors.Is(err, io.EOF) {
@@ -211,62 +195,4 @@ func (s *Source) each(header func(*rows.Reader), visit func(rows.Row) error) err
 			return err
 		}
 	}
-}
-
-// survey counts the rows, and finds the columns of JSON Lines.
-func (s *Source) survey() error {
-	const mostColumns = 1000 // besides the workflow's variables; a file may use a new key in every line
-	keys := map[string]bool{}
-	err := s.each(s.header, func(row rows.Row) error {
-		s.Rows++
-		if row.Err != nil {
-			s.Malformed++
-			if s.Malformed <= listedFaults {
-				s.Faults = append(s.Faults, row.Err)
-			}
-		}
-		for name := range row.Vars {
-			if !keys[name] && (len(keys) < mostColumns || slices.Contains(s.known, name)) {
-				keys[name] = true
-			}
-		}
-		return nil
-	})
-	if !s.csv && s.Rows > s.Malformed {
-		s.columns, s.fixed = slices.Sorted(maps.Keys(keys)), true
-	}
-	return err
-}
-
-// judgeColumns warns of what looks like a mistake. A column that the workflow does not use is none:
-// it goes through to the output.
-func (s *Source) judgeColumns(names *plan.Names, given map[string]string) {
-	warn := func(format string, args ...any) { s.Warnings = append(s.Warnings, fmt.Sprintf(format, args...)) }
-	unset := slices.DeleteFunc(slices.Clone(s.known), func(name string) bool {
-		_, ok := given[name]
-		return ok || slices.Contains(s.columns, name)
-	})
-	for _, column := range s.columns {
-		if _, ok := given[column]; ok && s.csv {
-			warn("the column %q of %s takes the place of --var %s in every row", column, s.name, column)
-		} else if near := diag.Nearest(column, unset); near != "" && !names.Mentions(column) {
-			warn("the workflow does not use the column %q of %s; did you mean %q?", column, s.name, near)
-		}
-	}
-	if !slices.ContainsFunc(s.columns, names.Mentions) {
-		warn("the workflow mentions none of the columns of %s: %s", s.name, s.listColumns())
-	}
-}
-
-func (s *Source) listColumns() string {
-	const listed = 12
-	if len(s.columns) > listed {
-		return fmt.Sprintf("%.400q and %d more", s.columns[:listed], len(s.columns)-listed)
-	}
-	return fmt.Sprintf("%.400q", s.columns)
-}
-
-// Remedy says what to do about a variable that no row gives.
-func (s *Source) Remedy(name string) string {
-	return fmt.Sprintf("give it a column in %s, which has %s, or use --var %s=VALUE", s.name, s.listColumns(), name)
 }

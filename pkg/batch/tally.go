@@ -13,7 +13,8 @@ import (
 // tally is what the rows so far come to.
 type tally struct {
 	done, failed, unfinished int
-	passed                   bool // some row was not started
+	passed                   bool    // some row was not started
+	outdated                 []int32 // the ids of such rows that an earlier attempt may have ended
 	failure, pause           first
 	sample                   sample
 }
@@ -34,27 +35,30 @@ func (f *first) offer(index int, row *event.Event) {
 func (b *Batch) reportProgress() (stop func()) {
 	var last event.Count
 	var told bool
-	report := func() {
+	report := func(final bool) {
 		total, closed, _ := b.supply.state()
 		b.mu.Lock()
+		defer b.mu.Unlock()
 		now := event.Count{Done: b.tally.done, Failed: b.tally.failed, Total: total}
-		passing := b.tally.passed
-		b.mu.Unlock()
-		if now != last {
+		var pending [][2]int
+		if final {
+			pending = spans(b.tally.outdated)
+		}
+		if now != last || pending != nil {
 			last = now
-			b.emit(event.Event{Type: event.Progress, Done: now.Done, Failed: now.Failed, Total: now.Total})
-		} else if passing && !closed && !told && b.Source.stream != nil {
+			b.emit(event.Event{Type: event.Progress, Done: now.Done, Failed: now.Failed, Total: now.Total, Pending: pending})
+		} else if b.tally.passed && !closed && !told && b.Source.stream != nil {
 			told = true
 			b.emit(event.Event{Type: event.Notice, Text: "no more rows will start; reading the rest of " + b.Source.name + " into the record"})
 		}
 	}
-	report()
+	report(false)
 	done, ticker := make(chan struct{}), time.NewTicker(progressPause)
 	go func() {
 		for {
 			select {
 			case <-ticker.C:
-				report()
+				report(false)
 			case <-done:
 				return
 			}
@@ -63,15 +67,19 @@ func (b *Batch) reportProgress() (stop func()) {
 	return func() {
 		done <- struct{}{}
 		ticker.Stop()
-		report()
+		report(true)
 	}
 }
 
-// count takes in how a row ended, and holds back the rest if they could only end the same way.
-func (b *Batch) count(index int, end *event.Event) {
+// count reports how a row ended, and holds back the rest if they could only end the same way. It emits
+// under the lock, so that a count in the journal covers exactly the rows before it.
+func (b *Batch) count(r *row, end *event.Event) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	t := &b.tally
+	if end.Status != event.Pending {
+		b.emit(*end)
+	}
+	t, index := &b.tally, r.index
 	switch end.Status {
 	case event.Succeeded:
 		t.done++
@@ -93,9 +101,15 @@ func (b *Batch) count(index int, end *event.Event) {
 			index -= maxRows // sorts first: a spent budget is reported before any gate, as approving would not help
 		}
 		t.pause.offer(index, end)
+	case event.Pending:
+		t.unfinished++
+		t.passed = true
+		b.supply.stall()
+		if b.Resume != nil && r.ID < b.Resume.UsedIDs && !r.paused {
+			t.outdated = append(t.outdated, int32(r.ID))
+		}
 	default:
 		t.unfinished++
-		t.passed = t.passed || end.Status == event.Pending
 	}
 	t.sample.add(end)
 }

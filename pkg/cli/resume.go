@@ -132,7 +132,10 @@ func (f *resumeFlags) override(cmd *cobra.Command, s *runner.Settings) {
 		{"max-cost", func() { s.MaxCost = f.MaxCost }},
 		{"max-tokens", func() { s.MaxTokens = f.MaxTokens }},
 		{"price", func() { s.Prices = list(f.Prices) }},
-		{"each", func() { s.Each = f.Each }},
+		{"each", func() { s.Each, s.Encoding = f.Each, "" }}, // another file may be in another encoding
+		{"sheet", func() { s.Sheet = f.Sheet }},
+		{"map", func() { s.Map = list(f.Map) }},
+		{"encoding", func() { s.Encoding = f.Encoding }},
 		{"sample", func() { s.Sample = f.Sample }},
 		{"output", func() { f.output.keep(s) }},
 	} {

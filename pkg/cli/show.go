@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"braidrun/pkg/internal/jsontext"
+	"braidrun/pkg/internal/sheet"
 	"braidrun/pkg/internal/textfile"
 	"braidrun/pkg/report"
 	"braidrun/pkg/report/graph"
@@ -38,6 +39,7 @@ With STEP, show that step's input, model and tool calls, log, output and error. 
 a path such as 'each[3]/one'.`,
 		Example: `  braidrun show
   braidrun show nightly draft
+  braidrun show nightly -o results.xlsx
   braidrun show --html -o run.html
   braidrun show --graph --to dot | dot -Tsvg > run.svg`,
 		Args:              arguments(0, 2),
@@ -50,7 +52,7 @@ a path such as 'each[3]/one'.`,
 	flags.BoolVar(&f.html, "html", false, "print one self-contained page: the graph, a timeline and each step's detail")
 	flags.BoolVar(&f.graph, "graph", false, "print the graph, with the path taken")
 	flags.StringVar(&f.to, "to", "mermaid", "the `FORM` of --graph: mermaid or dot")
-	flags.StringVarP(&f.file, "output", "o", "", "write to `FILE`, not stdout")
+	flags.StringVarP(&f.file, "output", "o", "", "write to `FILE`, not stdout; .xlsx, .csv and .jsonl get the run's results")
 	_ = cmd.RegisterFlagCompletionFunc("to", cobra.FixedCompletions(graphForms(), cobra.ShellCompDirectiveNoFileComp)) // the flag exists
 	return cmd
 }
@@ -59,10 +61,13 @@ func (f *showFlags) check(cmd *cobra.Command, args []string) error {
 	if len(args) == 2 && (f.html || f.graph) {
 		return errors.New("--html and --graph show a whole run; leave out the step")
 	}
+	if sheet.Writes(f.file) && (len(args) == 2 || f.html || f.graph) {
+		return fmt.Errorf("-o %s is a table of a whole run's results; name another kind of file", f.file)
+	}
 	if cmd.Flags().Changed("to") && !f.graph {
 		return errors.New("--to goes with --graph; add that, or leave it out")
 	}
-	return cmp.Or(exclusive(cmd, "json", "html", "graph"), exclusive(cmd, "html", "graph"), oneOf("to", f.to, graphForms()))
+	return cmp.Or(checkTable(f.file, f.json), exclusive(cmd, "json", "html", "graph"), exclusive(cmd, "html", "graph"), oneOf("to", f.to, graphForms()))
 }
 
 func (a *App) show(cmd *cobra.Command, args []string, f *showFlags) error {
@@ -78,6 +83,9 @@ func (a *App) show(cmd *cobra.Command, args []string, f *showFlags) error {
 		return err
 	}
 	run.StateDir = f.state.given
+	if wantsResults(f.file) && len(args) < 2 && !f.json && !f.html && !f.graph {
+		return a.showResults(record, &run.State, f.file)
+	}
 	var text strings.Builder
 	switch {
 	case len(args) == 2:

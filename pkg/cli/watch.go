@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -28,7 +29,7 @@ func (f *outputFlags) add(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.BoolVar(&f.json, "json", false, "print one JSON object about the run, also when it fails")
 	flags.BoolVar(&f.events, "events", false, "print each event as a line of JSON")
-	flags.StringVarP(&f.file, "output", "o", "", "write the result to `FILE`, not stdout")
+	flags.StringVarP(&f.file, "output", "o", "", "write the result to `FILE`, not stdout; .xlsx and .csv make a table")
 	flags.BoolVarP(&f.quiet, "quiet", "q", false, "show only warnings and failures")
 }
 
@@ -62,7 +63,7 @@ func (a *App) watch(cmd *cobra.Command, flags outputFlags, recorded bool) (*watc
 		flags.file = ""
 	}
 	if flags.file != "" {
-		if err := textfile.CheckWritable(flags.file); err != nil {
+		if err := cmp.Or(checkTable(flags.file, flags.json), textfile.CheckWritable(flags.file)); err != nil {
 			return nil, err
 		}
 	} else if err := exclusive(cmd, "json", "events"); err != nil {
@@ -163,7 +164,7 @@ func (w *watcher) deliver(to resultFile, end *event.Event, state *event.State) (
 	}
 	switch {
 	case to.path != "" && (to.json || hasResult(end)):
-		return textfile.Write(to.path, text)
+		return w.writeResult(to.path, text)
 	case to.path != "":
 		if info, err := os.Stat(to.path); err == nil && info.Mode().IsRegular() {
 			w.say("this run has no result, so %s is an old one", to.path)

@@ -97,6 +97,8 @@ type Event struct {
 	Done       int               `json:"done,omitempty"`
 	Failed     int               `json:"failed,omitempty"`
 	Total      int               `json:"total,omitempty"`
+	// Pending lists, as spans of a first and a last number, the rows that a resumed batch had to run and did not start.
+	Pending [][2]int `json:"pending,omitempty"`
 
 	Hash  string `json:"hash,omitempty"`  // of the definition and all that went in
 	Token string `json:"token,omitempty"` // tells this execution from any other of the same step

@@ -14,11 +14,15 @@ import (
 type batch struct {
 	wanted   []string
 	dropped  []event.Status // by row; empty for one that is in the state
+	outdated [][2]int       // see event.Event.Pending
 	troubled map[int]bool   // those that are kept for having gone wrong
 }
 
 // sift looks at an event once it is folded in.
 func (r *Run) sift(e *event.Event) {
+	if e.Type == event.Progress && e.Path == "" {
+		r.batch.outdated = e.Pending
+	}
 	row, ok := event.Row(e.Path)
 	if !ok || event.Parent(e.Path) != "" || e.Type != event.StepStarted && e.Type != event.StepFinished {
 		return
@@ -48,8 +52,21 @@ func (r *Run) dropDetails(step *event.Step) {
 	}
 }
 
+// markOutdated makes pending the rows whose earlier result no longer stands.
+func (r *Run) markOutdated() {
+	for _, span := range r.batch.outdated {
+		for row := max(span[0], 0); row <= min(span[1], len(r.batch.dropped)-1); row++ {
+			r.batch.dropped[row] = ""
+			if step := r.State.Step(event.Item("", row)); step != nil {
+				step.Status, step.Reason, step.Error = event.Pending, "it is to run again", ""
+			}
+		}
+	}
+}
+
 // sortRows puts rows, which start in any order, in that of their numbers.
 func (r *Run) sortRows() {
+	r.markOutdated()
 	slices.SortFunc(r.State.Steps, func(a, b *event.Step) int {
 		return cmp.Or(len(a.Path)-len(b.Path), cmp.Compare(a.Path, b.Path))
 	})
@@ -70,6 +87,11 @@ func (r *Run) counts() (counts map[event.Status]int, total int) {
 	}
 	// A row that has not started has no events, and one that is skipped has left the input.
 	counts[event.Pending] += max(r.State.Progress.Total-total+counts[event.Skipped], 0)
+	// A resume that has not ended has yet to check some of the earlier results. `runs` leaves those out too.
+	if p := r.Summary.Progress; p != nil && r.State.Finished == nil && counts[event.Succeeded]+counts[event.Failed] > p.Done {
+		counts[event.Pending] += counts[event.Succeeded] + counts[event.Failed] - p.Done
+		counts[event.Succeeded], counts[event.Failed] = p.Done-p.Failed, p.Failed
+	}
 	return counts, total
 }
 

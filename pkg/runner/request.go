@@ -36,8 +36,11 @@ type Settings struct {
 	// Run.UnusedStubs tells which were never taken.
 	Stubs map[string]Stub `json:"-"`
 
-	Each   string `json:"each,omitempty"` // the rows of a batch; "-" is stdin
-	Sample int    `json:"sample,omitempty"`
+	Each     string   `json:"each,omitempty"` // the rows of a batch; "-" is stdin
+	Sample   int      `json:"sample,omitempty"`
+	Sheet    string   `json:"sheet,omitempty"`
+	Map      []string `json:"map,omitempty"` // each is VARIABLE=COLUMN
+	Encoding string   `json:"encoding,omitempty"`
 
 	Model     string   `json:"model,omitempty"`
 	Mock      bool     `json:"mock,omitempty"`

@@ -5,9 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
 
 	"braidrun/pkg/batch"
-	"braidrun/pkg/internal/textfile"
+	"braidrun/pkg/internal/sheet"
 )
 
 // openRows looks at the rows of a request. It returns nil if the request is no batch, or its
@@ -16,6 +19,8 @@ func (r *Runner) openRows(req Request, from origin) (*batch.Source, error) {
 	switch {
 	case req.Each == "" && req.Sample > 0:
 		return nil, errors.New("--sample tries a batch on its first rows, so it needs --each")
+	case req.Each == "" && (req.Sheet != "" || len(req.Map) > 0 || req.Encoding != ""):
+		return nil, errors.New("--sheet, --map and --encoding say how to read a batch's rows, so they need --each")
 	case req.Each == "" || req.Workflow.Plan == nil || req.Workflow.Faults.Fatal():
 		return nil, nil
 	case req.Sample > 0 && req.NoRecord:
@@ -23,9 +28,21 @@ func (r *Runner) openRows(req Request, from origin) (*batch.Source, error) {
 	case req.Each != batch.Stdin && req.Output != "" && sameFile(from.home.path(req.Each), from.home.path(req.Output)):
 		return nil, fmt.Errorf("-o %s would write over the rows of --each; name another file", req.Output)
 	}
-	return batch.Open(batch.Input{Name: req.Each, Path: from.home.path(req.Each), Recorded: from.recordedRows, Stdin: r.Stdin,
-		Interrupt: r.Interrupt, Names: req.Workflow.Plan.Names, Given: req.Variables})
+	in := batch.Input{Name: req.Each, Dir: from.home.path("."), Recorded: from.recordedRows, Stdin: r.Stdin, Interrupt: r.Interrupt,
+		Sheet: req.Sheet, Encoding: req.Encoding, Map: req.Map, Plan: req.Workflow.Plan, Given: req.Variables}
+	in.Own = func(path string) bool {
+		return strings.HasPrefix(r.absolute(path), r.absolute(r.StateDir)+string(filepath.Separator)) ||
+			slices.ContainsFunc([]string{req.Output, req.Record}, func(own string) bool { return own != "" && sameFile(path, from.home.path(own)) })
+	}
+	rows, err := batch.Open(in)
+	if err != nil {
+		return nil, err
+	}
+	return rows, sheet.Check(req.Output, rows.Rows)
 }
+
+// Survey returns what is known of the rows of a run that has Each.
+func (run *Run) Survey() batch.Survey { return run.rows.Survey }
 
 // withColumns returns the variables that a run is given. Those that a batch's rows give are empty.
 func withColumns(variables map[string]string, rows *batch.Source) map[string]string {
@@ -50,7 +67,10 @@ func (r *Runner) recallBatch(req *Request, from *origin, state *resumed) error {
 		return nil
 	case req.Each == "":
 		req.Each = was.Each
-		from.recordedRows = state.keep || was.Each == batch.Stdin || !textfile.Rereadable(from.home.path(was.Each))
+		from.recordedRows = state.keep || !batch.Input{Name: was.Each, Dir: from.home.path(".")}.Rereadable()
+		if from.recordedRows && (req.Sheet != was.Sheet || req.Encoding != was.Encoding || !slices.Equal(req.Map, was.Map)) {
+			return errors.New("the rows come from the record, as they were read; to change --sheet, --map or --encoding, give them again with --each")
+		}
 	case req.Each != batch.Stdin && from.home.away:
 		req.Each = r.absolute(req.Each)
 	}

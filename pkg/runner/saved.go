@@ -136,17 +136,7 @@ func (s *saved) maskedPlan() *plan.Plan { return Check(s.bundle(s.event.Outputs)
 
 // RecordedPlan returns the plan of a run's latest attempt, for display. The run may be live.
 func RecordedPlan(record store.Record) (*plan.Plan, error) {
-	var settings *event.Event
-	err := record.Read(func(e *event.Event) error {
-		if e.Type == store.Settings {
-			settings = e
-		}
-		return nil
-	})
-	if err != nil {
-		return nil, err
-	}
-	s, err := readSaved(record.ID, settings)
+	s, err := lastSaved(record)
 	if err != nil {
 		return nil, err
 	}

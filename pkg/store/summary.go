@@ -75,7 +75,21 @@ func (s *Summary) SpentOn(day string) event.Usage {
 // Day returns the local date of a time.
 func Day(t time.Time) string { return t.Local().Format(time.DateOnly) }
 
+// countRow adds a row that ended after the last count, as in a batch that is running or dead.
+func (s *Summary) countRow(e *event.Event) {
+	if _, inRow := event.Row(e.Path); !inRow || e.Type != event.StepFinished || event.Parent(e.Path) != "" || s.Progress == nil {
+		return
+	}
+	if e.Status == event.Succeeded || e.Status == event.Failed {
+		s.Progress.Done++
+	}
+	if e.Status == event.Failed {
+		s.Progress.Failed++
+	}
+}
+
 func (s *Summary) apply(e *event.Event) {
+	s.countRow(e)
 	switch e.Type {
 	case Settings:
 		s.Workflow = e.Name
@@ -198,7 +212,8 @@ func (s *Summary) whole() bool { return s.Status != event.Failed || s.Error != "
 func summed(line []byte) bool {
 	return bytes.Contains(line, []byte(`"run_`)) || bytes.Contains(line, []byte(`"model_call"`)) ||
 		bytes.Contains(line, []byte(`"braidrun_record"`)) || bytes.Contains(line, []byte(`"settings"`)) ||
-		bytes.Contains(line, []byte(`"progress"`)) || bytes.Contains(line, []byte(`"approval_`))
+		bytes.Contains(line, []byte(`"progress"`)) || bytes.Contains(line, []byte(`"approval_`)) ||
+		bytes.Contains(line, []byte(`"step_finished","path":"[`))
 }
 
 // List sums up every run, the latest first. One that cannot be read is listed as Unreadable.

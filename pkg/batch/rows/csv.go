@@ -14,9 +14,8 @@ import (
 // table is the layout of a CSV file.
 type table struct {
 	separator string // "\n", which no line holds, for a file of one column
-	header    []string
-	needed    int  // cells up to the last named column
-	padded    bool // the header has spaces around its separators, so the rows' are not data
+	width     int    // of the header, with any empty cells at its end
+	padded    bool   // the header has spaces around its separators, so the rows' are not data
 }
 
 // record is a row's cells as written.
@@ -79,36 +78,118 @@ func (r *record) unquote(l *lines, ahead int, text string) (cell, rest string, e
 	return "", "", errQuote
 }
 
-// extent returns the number of cells up to the last one with text.
-func extent(cells []string) int {
-	n := len(cells)
-	for n > 0 && strings.TrimSpace(cells[n-1]) == "" {
-		n--
+func (r *Reader) openCSV(l *lines, stream bool) error {
+	separators := []string{",", ";", "\t", "|"}
+	// Excel's own way to name the separator.
+	first, _ := l.peek(0)
+	if named, ok := strings.CutPrefix(strings.ToLower(strings.Trim(first, `"`)), "sep="); ok && len(named) == 1 {
+		separators = []string{named}
+		l.drop(1)
 	}
-	return n
+	if c := r.plainHeader(l, separators); c != nil && stream {
+		return r.startCSV(l, c)
+	}
+	var lists [][]candidate
+	for _, separator := range separators {
+		list, err := candidates(l, separator)
+		if err != nil {
+			return r.fault(l.number+len(l.ahead), err)
+		}
+		lists = append(lists, list)
+	}
+	c, err := r.chooseHeader(lists...)
+	if err != nil {
+		return err
+	}
+	return r.startCSV(l, c)
 }
 
-func (r *Reader) nextRecord() (Row, error) {
-	for t := r.table; ; {
-		row := Row{Line: r.lines.number}
-		rec, err := t.record(r.lines, 0)
-		if err != nil {
-			return row, err
+// plainHeader returns the first line if each of its cells is a variable to the letter, or each variable is one of its cells.
+func (r *Reader) plainHeader(l *lines, separators []string) *candidate {
+	line, _ := l.peek(0)
+	for _, separator := range separators {
+		cells, named := strings.Split(line, separator), map[string]bool{}
+		for _, cell := range cells {
+			if r.names.exact[cell] != "" {
+				named[cell] = true
+			}
 		}
-		r.lines.drop(rec.lines)
-		switch filled := extent(rec.cells); {
+		if len(named) > 0 && !strings.Contains(line, `"`) && (len(named) == len(cells) || len(named) == len(r.names.exact)) {
+			return &candidate{separator: separator, cells: cells, line: l.number, lines: 1}
+		}
+	}
+	return nil
+}
+
+func candidates(l *lines, separator string) (found []candidate, err error) {
+	t := table{separator: separator}
+	for ahead := 0; len(found) < sampled && ahead < 100*sampled; {
+		rec, err := t.record(l, ahead)
+		if errors.Is(err, io.EOF) {
+			break
+		} else if err != nil {
+			return nil, err
+		}
+		if extent(rec.cells) > 0 {
+			found = append(found, candidate{separator: separator, cells: rec.cells, line: l.number + ahead, lines: rec.lines})
+		}
+		ahead += rec.lines
+	}
+	return found, nil
+}
+
+// startCSV reads up to the end of the header.
+func (r *Reader) startCSV(l *lines, c *candidate) error {
+	if !validText(c.cells) {
+		return r.fault(c.line, ErrEncoding)
+	}
+	t := &table{separator: c.separator, width: len(c.cells), padded: extent(c.cells) > 1}
+	for i := 1; i < extent(c.cells); i++ {
+		t.padded = t.padded && (strings.HasPrefix(c.cells[i], " ") || strings.HasSuffix(c.cells[i-1], " "))
+	}
+	l.drop(c.line - l.number)
+	trimmed, err := t.record(l, 0)
+	if err != nil {
+		return r.fault(c.line, err)
+	}
+	l.drop(c.lines)
+	c.cells = trimmed.cells
+	if t.width == 1 {
+		t.separator = "\n" // a spreadsheet does not quote the separators of other countries
+	}
+	h, err := r.adopt(c)
+	r.next = func() (Row, error) { return t.next(l, h) }
+	return err
+}
+
+func validText(cells []string) bool {
+	return !slices.ContainsFunc(cells, func(cell string) bool { return !utf8.ValidString(cell) })
+}
+
+func (t *table) next(l *lines, h header) (Row, error) {
+	for {
+		line := l.number
+		rec, err := t.record(l, 0)
+		if err != nil {
+			return Row{Line: line}, err
+		} else if rec.err != nil {
+			rec.cells = []string{l.ahead[0]}
+		}
+		l.drop(rec.lines)
+		filled := extent(rec.cells)
+		if filled == 0 || h.repeats(rec.cells) {
+			continue
+		}
+		row := h.row(line, rec.cells)
+		switch {
+		case !validText(rec.cells):
+			row.Err = ErrEncoding
 		case rec.err != nil:
 			row.Err = rec.err
-		case filled == 0 || t.needed > 1 && slices.Equal(rec.cells, t.header):
-			continue
-		case filled > len(t.header):
-			row.Err = fmt.Errorf("the row has %d cells and the header %d: put quotes around a cell that holds %q", filled, len(t.header), t.separator)
-		case len(rec.cells) < t.needed:
-			row.Err = fmt.Errorf("the row has only %d of the header's %d cells", len(rec.cells), t.needed)
-		case slices.ContainsFunc(rec.cells, func(cell string) bool { return !utf8.ValidString(cell) }):
-			row.Err = errEncoding
-		default:
-			row.Vars = pair(r.Columns, rec.cells)
+		case filled > t.width:
+			row.Err = fmt.Errorf("the row has %d cells and the header %d: put quotes around a cell that holds %q", filled, t.width, t.separator)
+		case len(rec.cells) < len(h.columns):
+			row.Err = fmt.Errorf("the row has only %d of the header's %d cells", len(rec.cells), len(h.columns))
 		}
 		return row, nil
 	}

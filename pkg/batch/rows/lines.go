@@ -19,8 +19,9 @@ type lines struct {
 	number  int // of ahead[0]
 }
 
-func newLines(in io.Reader) *lines {
-	scanner := bufio.NewScanner(textfile.NewReader(in))
+// newLines reads text that comes after some skipped lines.
+func newLines(text io.Reader, skipped int) *lines {
+	scanner := bufio.NewScanner(text)
 	scanner.Buffer(nil, textfile.MaxSize)
 	searched := 0 // a long line arrives in many reads, and is searched once
 	scanner.Split(func(data []byte, atEOF bool) (int, []byte, error) {
@@ -38,7 +39,7 @@ func newLines(in io.Reader) *lines {
 		}
 		return min(end+1, len(data)), data[:end], nil
 	})
-	return &lines{scanner: scanner, number: 1}
+	return &lines{scanner: scanner, number: skipped + 1}
 }
 
 // peek returns the line that is i lines ahead, or io.EOF.

@@ -1,186 +1,194 @@
-// Package rows streams a batch's input: CSV as spreadsheets save it, or JSON Lines.
+// Package rows streams a batch's input: CSV and .xlsx as people save them, JSON, or a list of files.
 //
-// Values stay as typed. A fault in one row is that row's alone; a fault that leaves the whole
-// file in doubt is an error of Open or Next.
+// Begin at Open, OpenFile or OpenFiles. Values stay as typed. A fault in one row is that row's alone;
+// a fault that leaves the whole file in doubt is an error of opening it, or of Next.
 package rows
 
 import (
+	"bufio"
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"path/filepath"
 	"strings"
-	"unicode"
-	"unicode/utf8"
 
-	"github.com/tidwall/gjson"
+	"golang.org/x/text/encoding/htmlindex"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 
-	"braidrun/pkg/internal/jsontext"
+	"braidrun/pkg/internal/textfile"
 )
 
 // Row is one row of input.
 type Row struct {
-	Line int               // where it starts, counted from 1
-	Vars map[string]string // by variable name; nil if Err is set
-	Err  error             // why the row cannot be used; it names the file and line
+	Line    int               // where it starts, counted from 1
+	Columns []Column          // in the input's order; rows may share them
+	Vars    map[string]string // the cells by Column.Variable, and the variables of Options.Map
+	Err     error             // why the row cannot be used; it names the file and line. Vars keeps what could be read
 }
 
-// Reader reads rows one at a time.
+// Options say how to read an input, and what the workflow looks for in it.
+type Options struct {
+	// Known are the workflow's variables. A column stands for the one that it spells in any case, and that is
+	// also how the header is told from a title above it.
+	Known []string
+	// Mentions, which may be nil, reports whether the workflow reads a column that is not among Known.
+	Mentions func(column string) bool
+	Map      map[string]string // a variable's column, if it has another name
+	Encoding string            // of text with no byte order mark; empty for UTF-8
+	Sheet    string            // empty for the first that fits the workflow
+	// Stream says that later rows may be slow to come, so a plain header is taken without a look at them.
+	Stream bool
+}
+
+// Reader reads rows one at a time. Close it when done.
 type Reader struct {
-	// Columns are the variables that a CSV's header gives. JSON Lines has none.
-	Columns []string
-	// Title is the number of lines down to the last one with text above a CSV's header.
+	// Columns are those of the header. JSON has none.
+	Columns []Column
+	// Title is the number of lines down to the last one with text above the header.
 	Title int
+	// Sheet is the one of a workbook that is read, and Others are the rest.
+	Sheet  string
+	Others []string
 
 	name  string
-	lines *lines
-	known names
-	table *table // nil for JSON Lines
+	names names
+	next  func() (Row, error) // with an error, the row has its Line
+	close func()
 }
 
-// Open reads as far as the first row. name is used in messages, and its extension helps to tell the
-// format. A column stands for the variable among known that it spells in any case, and that is
-// also how the header is told from a title above it.
-func Open(in io.Reader, name string, known []string) (*Reader, error) {
-	r := &Reader{name: name, lines: newLines(in), known: newNames(known)}
-	first, err := r.lines.skipBlank()
-	if errors.Is(err, io.EOF) {
+// ErrEncoding is the fault of a row or a header that is not UTF-8.
+var ErrEncoding = errors.New("the text is not UTF-8: save the file as UTF-8, or name its encoding, as in --encoding windows-1252")
+
+func extension(name string) string { return strings.ToLower(filepath.Ext(name)) }
+
+// Open reads CSV or JSON as far as the first row. name is used in messages, and its extension helps to tell the format.
+func Open(in io.Reader, name string, o Options) (*Reader, error) {
+	text, err := decode(in, o.Encoding)
+	if err != nil {
+		return nil, err
+	}
+	r := &Reader{name: name, names: newNames(o)}
+	start, skipped, err := firstText(text)
+	switch ext := extension(name); {
+	case errors.Is(err, io.EOF):
 		return nil, fmt.Errorf("%s is empty", name)
-	} else if err != nil {
-		return nil, r.fault(r.lines.number, err)
+	case err != nil:
+		return nil, r.fault(skipped+1, err)
+	case strings.HasPrefix(start, "PK\x03\x04") || strings.HasPrefix(start, "\xd0\xcf\x11\xe0") || strings.HasPrefix(start, "%PDF-"):
+		return nil, fmt.Errorf("%s is not text: give a spreadsheet as a file named .xlsx or as CSV, and documents as their folder or a glob", name)
+	case strings.ContainsRune(start, 0):
+		return nil, fmt.Errorf("%s is not UTF-8 text: save it as UTF-8, or name its encoding, as in --encoding utf-16le", name)
+	case startsDocument(start, ext):
+		r.next = newDocument(text, skipped, r.names).next
+		return r, nil
+	case ext == ".jsonl" || ext == ".ndjson" || ext == ".json" || start[0] == '{':
+		lines := newLines(text, skipped)
+		r.next = func() (Row, error) { return nextLine(lines, r.names) }
+		return r, nil
 	}
-	first = strings.TrimSpace(first)
-	switch {
-	case strings.HasPrefix(first, "PK\x03\x04") || strings.ContainsRune(first, 0):
-		return nil, fmt.Errorf("%s is not UTF-8 text: in a spreadsheet, save it as CSV UTF-8", name)
-	case first == "[" || strings.HasPrefix(strings.ReplaceAll(first, " ", ""), "[{"):
-		return nil, fmt.Errorf("%s is one JSON array, not one object a line: convert it with `jq -c '.[]'`", name)
-	case first == "{":
-		return nil, fmt.Errorf("%s has JSON objects that span lines: put each on one line with `jq -c .`", name)
+	return r, r.openCSV(newLines(text, skipped), o.Stream)
+}
+
+// OpenFile is Open for the file at a path, which may also be a workbook.
+func OpenFile(path, name string, o Options) (*Reader, error) {
+	if IsWorkbook(name) {
+		return openWorkbook(path, name, o)
 	}
-	switch strings.ToLower(filepath.Ext(name)) {
-	case ".jsonl", ".ndjson", ".json":
-	default:
-		if first[0] != '{' {
-			return r, r.readHeader()
-		}
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
 	}
+	r, err := Open(file, name, o)
+	if err != nil {
+		return nil, errors.Join(err, file.Close())
+	}
+	r.close = func() { _ = file.Close() } // it was only read
 	return r, nil
 }
 
-// Next returns the next row that is not empty, or io.EOF.
-func (r *Reader) Next() (row Row, err error) {
-	if r.table != nil {
-		row, err = r.nextRecord()
-	} else {
-		row, err = r.nextObject()
+func decode(in io.Reader, name string) (*bufio.Reader, error) {
+	if name == "" {
+		return bufio.NewReader(textfile.NewReader(in)), nil
 	}
+	encoding, err := htmlindex.Get(name)
+	if err != nil {
+		return nil, fmt.Errorf("--encoding %s: no encoding has that name; some that do are windows-1252, windows-1251, shift_jis, gbk and macintosh", name)
+	}
+	return bufio.NewReader(transform.NewReader(in, unicode.BOMOverride(encoding.NewDecoder()))), nil
+}
+
+// firstText skips blank lines, and returns their number and the trimmed start of the next line, which it leaves unread.
+func firstText(text *bufio.Reader) (start string, skipped int, err error) {
+	for size := 1; ; size++ {
+		ahead, err := text.Peek(size)
+		ended := err != nil || ahead[size-1] == '\n' || size == text.Size()
+		if !ended {
+			continue
+		}
+		start = strings.TrimSpace(string(ahead))
+		if start != "" && (err == nil || errors.Is(err, io.EOF)) {
+			return start, skipped, nil
+		} else if err != nil {
+			return "", skipped, err
+		}
+		skipped += strings.Count(string(ahead), "\n")
+		_, _ = text.Discard(size) // these bytes are in the buffer
+		size = 0
+	}
+}
+
+// Next returns the next row that is not empty, or io.EOF.
+func (r *Reader) Next() (Row, error) {
+	row, err := r.next()
 	if row.Err != nil {
-		row.Vars, row.Err = nil, r.fault(row.Line, row.Err)
+		row.Err = r.fault(row.Line, row.Err)
 	}
 	if err != nil && !errors.Is(err, io.EOF) {
-		err = r.fault(r.lines.number, err)
+		err = r.fault(row.Line, err)
 	}
 	return row, err
 }
 
+// Peek returns the next row, and leaves it and any error for Next.
+func (r *Reader) Peek() Row {
+	next := r.next
+	row, err := next()
+	r.next = func() (Row, error) {
+		r.next = next
+		return row, err
+	}
+	return row
+}
+
+// Close frees what the reader holds. It does not close the stream that Open was given.
+func (r *Reader) Close() {
+	if r.close != nil {
+		r.close()
+	}
+}
+
 func (r *Reader) fault(line int, err error) error { return fmt.Errorf("%s:%d: %w", r.name, line, err) }
 
-var errEncoding = errors.New("the text is not UTF-8: save the file as UTF-8 (in a spreadsheet, CSV UTF-8)")
+// The columns of a file's row.
+const (
+	PathColumn = "path"
+	NameColumn = "name"
+)
 
-func (r *Reader) nextObject() (Row, error) {
-	text, err := r.lines.skipBlank()
-	if err != nil {
-		return Row{}, err
-	}
-	row := Row{Line: r.lines.number, Vars: map[string]string{}}
-	r.lines.drop(1)
-	object := gjson.Parse(text)
-	switch {
-	case !utf8.ValidString(text):
-		row.Err = errEncoding
-	case !jsontext.Valid(text):
-		row.Err = errors.New("the line is not valid JSON")
-	case !object.IsObject():
-		row.Err = errors.New(`the line is not a JSON object, such as {"name": "value"}`)
-	default:
-		var keys, values []string
-		for key, value := range object.ForEach {
-			keys, values = append(keys, key.Str), append(values, "")
-			if value.Type != gjson.Null {
-				values[len(values)-1] = jsontext.Text(value.Raw)
-			}
+// OpenFiles gives a row for each path. name is that of their folder or glob.
+func OpenFiles(paths []string, name string, o Options) (r *Reader, err error) {
+	r = &Reader{name: name, names: newNames(o)}
+	header, err := r.names.header([]string{PathColumn, NameColumn})
+	r.Columns = header.columns
+	line := 0
+	r.next = func() (Row, error) {
+		if line == len(paths) {
+			return Row{}, io.EOF
 		}
-		keys, row.Err = r.known.variables(keys)
-		if row.Err == nil {
-			row.Vars = pair(keys, values)
-		}
+		line++
+		return header.row(line, []string{paths[line-1], filepath.Base(paths[line-1])}), nil
 	}
-	return row, nil
-}
-
-func pair(columns, values []string) map[string]string {
-	vars := make(map[string]string, len(columns))
-	for i, column := range columns {
-		if column != "" {
-			vars[column] = values[i]
-		}
-	}
-	return vars
-}
-
-// names finds the variable that a column means.
-type names struct{ exact, folded map[string]string }
-
-func newNames(known []string) names {
-	n := names{map[string]string{}, map[string]string{}}
-	for _, name := range known {
-		n.exact[name] = name
-		if n.folded[fold(name)] == "" {
-			n.folded[fold(name)] = name
-		}
-	}
-	return n
-}
-
-// fold makes "Customer Name", "customerName" and "customer_name" alike.
-func fold(name string) string {
-	return strings.Map(func(r rune) rune {
-		if r == '_' || r == '-' || r == '\ufeff' || unicode.IsSpace(r) {
-			return -1
-		}
-		return unicode.ToLower(r)
-	}, name)
-}
-
-// find returns the variable, or "".
-func (n names) find(column string) string {
-	if name := n.exact[strings.TrimSpace(column)]; name != "" {
-		return name
-	}
-	return n.folded[fold(column)]
-}
-
-// variables names each column. One that spells a variable exactly wins over one that is only alike.
-func (n names) variables(columns []string) ([]string, error) {
-	written := make(map[string]bool, len(columns))
-	for _, column := range columns {
-		written[strings.TrimSpace(column)] = true
-	}
-	result, taken := make([]string, len(columns)), make(map[string]int, len(columns))
-	for i, column := range columns {
-		name := strings.TrimSpace(column)
-		if variable := n.find(name); variable != "" && !written[variable] {
-			name = variable
-		}
-		taken[name]++
-		switch {
-		case taken[name] > 1 && n.exact[name] != "":
-			return nil, fmt.Errorf("two columns give the variable %q: rename one", name)
-		case taken[name] > 1 && name != "":
-			name = fmt.Sprintf("%s_%d", name, taken[name])
-		}
-		result[i] = name
-	}
-	return result, nil
+	return r, err
 }

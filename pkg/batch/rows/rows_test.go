@@ -17,7 +17,7 @@ import (
 
 // read returns each row as "id|note", and a fault as "!" and its message.
 func read(in io.Reader, name string) (got []string) {
-	r, err := Open(in, name, []string{"id", "note", "customer_name"})
+	r, err := Open(in, name, Options{Known: []string{"id", "note", "customer_name"}})
 	for err == nil {
 		var row Row
 		row, err = r.Next()
@@ -52,6 +52,13 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		"all quoted":       "\"id\",\"note\"\n\"007\",\"a\"\n\"1.10\",\"é\"\n",
 		"joined files":     "\ufeffid,note\n007,a\n\ufeffid,note\n1.10,é\n",
 		"exact name wins":  "ID,id,note\nx,007,a\ny,1.10,é\n",
+		"notes above":      "Report,Sales\n\nid,note\n007,a\n1.10,é\n",
+		"note like a key":  "ID,42,\n,,\nid,note,price\n007,a,1\n1.10,é,2\n",
+		"two titles":       "Export\nMade by,Ann\nid,note,price\n007,a,1\n1.10,é,2\n",
+		"double spaced":    "id,note\r\r\n007,a\r\r\n1.10,é\r\r\n",
+		"json array":       "[{\"id\":\"007\",\"note\":\"a\"},{\"id\":1.10,\"note\":\"é\"}]",
+		"spaced array":     "\ufeff\n [\r\n {\"id\":\"007\",\n\"note\":\"a\"} ,\n{\"id\":1.10,\"note\":\"é\"}\n]\n",
+		"spaced objects":   "{\n\"id\":\"007\",\"note\":\"a\"\n}\n{\n\"id\":1.10,\"note\":\"é\"}",
 		"json lines":       "\ufeff{\"id\":\"007\",\"Note\":\"a\"}\r\n\r\n{\"id\":1.10,\"note\":\"\\u00e9\"}",
 	} {
 		if got := fmt.Sprint(read(iotest.OneByteReader(strings.NewReader(text)), "-")); got != "[007|a 1.10|é]" {
@@ -77,9 +84,18 @@ func TestRowsAndFaults(t *testing.T) {
 		{"id,note\n", nil},
 		{" \n", []string{"!!in is empty"}},
 		{"id,Note,NOTE\n", []string{"!!in:1: two columns give the variable \"note\""}},
-		{"[\n{\"id\":1}\n]", []string{"!!in is one JSON array"}},
-		{"{\n\"id\":1\n}", []string{"!!in has JSON objects that span lines"}},
-		{"PK\x03\x04\x14", []string{"!!in is not UTF-8 text"}},
+		{"[]", nil},
+		{"[\n{\"id\":1},\n{\"id\":2}", []string{"1|", "2|", "!!in:3: the JSON cannot be read"}},
+		{"[\n{\"id\":1},", []string{"1|", "!!in:2: the JSON cannot be read"}},
+		{"[\n{\"id\":1},\n\n{\"id\":\"\xe9\"}]", []string{"1|", "!in:4: the text is not UTF-8"}},
+		{"PK\x03\x04\x14", []string{"!!in is not text"}},
+		{"id,a,b\n1,x,y\n2,note,customer name\n", []string{"1|", "2|"}},
+		{"id,tags\n1,x;note;customer name\n2,x;y;z\n", []string{"1|", "2|"}},
+		{"id,a,\n1,x,\n2,note,customer name\n3,y,\n", []string{"1|", "2|", "3|"}},
+		{"a,b\n1,x\n2,note\n3,y\n", []string{"|", "|", "|"}},
+		{"a,b\n1,x\n\n2,note\n3,y\n", []string{"|", "|", "|"}},
+		{"review\ngood\nnote\nbad\n", []string{"|", "|", "|"}},
+		{"note\nhello, note\nfoo, bar\n", []string{"!!in:1: this line and line 2 could each be the header"}},
 		{"id,note\n1," + strings.Repeat("x", textfile.MaxSize), []string{"!!in:2: the row is longer than the limit"}},
 	} {
 		got := read(strings.NewReader(c.text), "in")
@@ -117,9 +133,35 @@ func TestReadsWhatTheStandardLibraryWrites(t *testing.T) {
 	}
 }
 
+// Whatever the cells spell, the first row of a plain table is its header, and every cell is kept.
+func TestNoRowIsTakenForTheHeader(t *testing.T) {
+	random := rand.New(rand.NewPCG(5, 6))
+	words := []string{"id", "note", "Customer Name", "x", "7", ""}
+	for range 2000 {
+		header := [][]string{{"id", "a", "b"}, {"a", "b", "c"}, {"", "note", "b"}, {"a", "a", "a_2"}, {"note", "", "c"}}[random.IntN(5)]
+		file, want := strings.Join(header, ",")+"\n", ""
+		for i := range 1 + random.IntN(6) {
+			line := fmt.Sprintf("%d,%s,%s\n", i, words[random.IntN(len(words))], words[random.IntN(len(words))])
+			file, want = file+line, want+line
+		}
+		r, err := Open(strings.NewReader(file), "in", Options{Known: []string{"id", "note", "customer_name"}})
+		if err != nil {
+			t.Fatalf("%q: %v", file, err)
+		}
+		got := ""
+		for row, err := r.Next(); err == nil; row, err = r.Next() {
+			got += row.Vars[row.Columns[0].Variable] + "," + row.Vars[row.Columns[1].Variable] + "," + row.Vars[row.Columns[2].Variable] + "\n"
+		}
+		if got != want {
+			t.Fatalf("%q: got %q", file, got)
+		}
+	}
+}
+
 func FuzzRows(f *testing.F) {
 	f.Add("Title\nid;note\n1;\"a\nb\"\n")
 	f.Add("{\"id\":1}\n")
+	f.Add("[{\"id\":1},\n2]")
 	f.Fuzz(func(t *testing.T, text string) {
 		if got := read(strings.NewReader(text), "in"); len(got) > len(text)+1 {
 			t.Fatalf("%d rows from %d bytes", len(got), len(text))

@@ -1,0 +1,141 @@
+package rows
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"iter"
+	"os"
+	"slices"
+	"strings"
+
+	"braidrun/pkg/internal/sheet"
+)
+
+// maxWorkbook is the most bytes that a workbook may unpack to.
+const maxWorkbook = 1 << 30
+
+// IsWorkbook reports whether a file's name is that of a spreadsheet's own format.
+func IsWorkbook(name string) bool {
+	return slices.Contains([]string{".xlsx", ".xlsm", ".xls"}, extension(name))
+}
+
+// openWorkbook reads an .xlsx file as far as the first row. Unless the options name a sheet, it takes the first
+// visible one whose header names a variable, so a cover sheet is passed over.
+func openWorkbook(path, name string, o Options) (*Reader, error) {
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	book, err := sheet.Open(data, maxWorkbook)
+	if err != nil {
+		return nil, fmt.Errorf("cannot read %s: %w", name, err)
+	}
+	r, err := pickSheet(book, name, o)
+	if err != nil {
+		book.Close()
+		return nil, err
+	}
+	stop := r.close
+	r.close = func() { stop(); book.Close() }
+	return r, nil
+}
+
+func pickSheet(book *sheet.Book, name string, o Options) (*Reader, error) {
+	var all, tried []string
+	for _, s := range book.Sheets() {
+		all = append(all, s.Name)
+		if o.Sheet == "" && !s.Hidden || o.Sheet != "" && strings.EqualFold(strings.TrimSpace(s.Name), strings.TrimSpace(o.Sheet)) {
+			tried = append(tried, s.Name)
+		}
+	}
+	if len(tried) == 0 {
+		return nil, fmt.Errorf("--sheet %s: %s has no such sheet; it has %.400q", o.Sheet, name, all)
+	}
+	var best *Reader
+	for _, tab := range tried {
+		r := &Reader{name: name, names: newNames(o), Sheet: tab}
+		r.Others = slices.DeleteFunc(slices.Clone(tried), func(other string) bool { return other == tab })
+		c, err := r.openSheet(book.Rows(tab))
+		spare := r
+		if c != nil && (best == nil || c.wanted > 0) {
+			best, spare = r, best
+		}
+		if spare != nil {
+			spare.Close()
+		}
+		if err != nil {
+			if best != nil {
+				best.Close()
+			}
+			return nil, err
+		} else if c != nil && c.wanted > 0 {
+			break
+		}
+	}
+	if best == nil {
+		return nil, fmt.Errorf("%s is empty", cmp.Or(o.Sheet, name))
+	}
+	return best, nil
+}
+
+// openSheet returns the header, or nil for an empty sheet.
+func (r *Reader) openSheet(all iter.Seq2[sheet.Row, error]) (*candidate, error) {
+	pull, stop := iter.Pull2(all)
+	r.close = stop
+	var ahead []sheet.Row
+	width := 0
+	for len(ahead) < sampled {
+		row, err, ok := pull()
+		if err != nil {
+			return nil, fmt.Errorf("cannot read %s: %w", r.name, err)
+		} else if !ok {
+			break
+		}
+		if extent(row.Cells) > 0 {
+			ahead, width = append(ahead, row), max(width, len(row.Cells))
+		}
+	}
+	if len(ahead) == 0 {
+		return nil, nil
+	}
+	list := make([]candidate, len(ahead))
+	for i, row := range ahead {
+		list[i] = candidate{cells: slices.Concat(row.Cells, make([]string, width-len(row.Cells))), line: row.Number, lines: 1}
+	}
+	c, err := r.chooseHeader(list)
+	if err != nil {
+		return nil, err
+	}
+	h, err := r.adopt(c)
+	if err != nil {
+		return nil, err
+	}
+	r.next = func() (Row, error) {
+		for {
+			var row sheet.Row
+			if len(ahead) > 0 {
+				row, ahead = ahead[0], ahead[1:]
+			} else if next, err, ok := pull(); err != nil || !ok {
+				return Row{}, cmp.Or(err, io.EOF)
+			} else {
+				row = next
+			}
+			if row.Number > c.line && extent(row.Cells) > 0 && !h.repeats(row.Cells) {
+				return r.sheetRow(h, row), nil
+			}
+		}
+	}
+	return c, nil
+}
+
+// sheetRow fails a row for a formula with no value only if the workflow looks for that column.
+func (r *Reader) sheetRow(h header, from sheet.Row) Row {
+	row := h.row(from.Number, from.Cells)
+	for _, at := range from.Unsaved {
+		if c := row.Columns[at]; r.names.wanted([]string{c.Name, c.Variable}) > 0 {
+			row.Err = sheet.NoValue(at, from.Number)
+		}
+	}
+	return row
+}
