@@ -50,7 +50,7 @@ func (a *App) run(cmd *cobra.Command, path string, f *runFlags) error {
 	if path == "-" {
 		stdin = nil
 	}
-	if err := cmp.Or(exclusive(cmd, "dry-run", "events", "output"), f.read(cmd, stdin)); err != nil {
+	if err := cmp.Or(exclusive(cmd, "dry-run", "events", "output", "until"), f.read(cmd, stdin)); err != nil {
 		return err
 	}
 	workflow, err := a.load(path)

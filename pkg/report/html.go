@@ -104,6 +104,7 @@ func (r *Run) facts() (facts []fact) {
 	if r.State.Run.Mock {
 		add("models", "mocked")
 	}
+	add("stubbed", strings.Join(r.State.Run.Stubbed, ", "))
 	return facts
 }
 

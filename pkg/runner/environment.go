@@ -74,7 +74,7 @@ func (e *environment) digest(name string) string {
 // claim makes a secret of the value that a recorded mark names.
 func (e *environment) claim(mark secret.Mark) {
 	// A form with a slash is a URL's password, which the set has found by itself.
-	if !strings.Contains(mark.Form, "/") {
+	if !strings.Contains(mark.Form, "/") && !e.secrets.Has(mark) {
 		e.secrets.Add(mark.Name, e.get(mark.Name))
 	}
 }

@@ -27,15 +27,16 @@ type Resumption struct {
 
 // resumed is what a run that goes on has besides a new one's parts.
 type resumed struct {
-	past      *past
-	keep      bool              // redo nothing
-	abandon   bool              // only clean up
-	redo      []string          // the paths to forget, in order
-	why       map[string]string // of those that --from does not name
-	rotated   []string          // see saved.Rotated
-	notes     []string
-	variables map[string]string // as they were recorded
-	verdict   *verdict
+	past         *past
+	keep         bool              // redo nothing
+	abandon      bool              // only clean up
+	redo         []string          // the paths to forget, in order
+	why          map[string]string // of those that --from does not name
+	rotated      []string          // see saved.Rotated
+	notes        []string
+	variables    map[string]string // as they were recorded
+	verdict      *verdict
+	recordedRows bool // a batch's rows come from its record
 }
 
 // forget adds a path to those that are done again.
@@ -109,6 +110,7 @@ func (r *Runner) reopen(req Resumption, adjust func(*resumed) error) (run *Run, 
 	if len(req.From) == 0 {
 		from.settled = state.settled(request)
 	}
+	state.recordedRows = from.recordedRows
 	rows, err := r.openRows(request, from)
 	if err != nil {
 		return nil, err

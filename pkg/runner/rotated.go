@@ -88,6 +88,10 @@ func (f *forecast) checkRotated(rotated []*holding) error {
 	run := f.run
 	for _, h := range rotated {
 		changed := &secret.ChangedError{Name: h.mark.Name}
+		if h.cells && run.resumed.recordedRows {
+			return fmt.Errorf("%w, and the recorded rows hold its old value; set it as it was, give the rows again with "+
+				"`braidrun resume %s --each FILE`, or add --keep to put the new value in its place", changed, run.ID)
+		}
 		var steps []string
 		for _, n := range run.Workflow.Plan.Nodes {
 			stands, holds := h.steps[event.Child("", n.Name)]

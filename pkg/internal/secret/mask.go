@@ -90,6 +90,12 @@ func (s *Set) needleOf(m Mark) (needle, bool) {
 	return needle{}, false
 }
 
+// Has reports whether the set can restore a mark.
+func (s *Set) Has(m Mark) bool {
+	_, ok := s.needleOf(m)
+	return ok
+}
+
 // Restore undoes Hide with the values that the set holds now.
 func (s *Set) Restore(text string, marks []Mark) (string, error) {
 	var b strings.Builder

@@ -59,6 +59,16 @@ func TestNoCutSplitsASecret(t *testing.T) {
 	}
 }
 
+// The keys of a run that the first release began hold texts masked by its rule.
+func TestTheFirstReleasesRule(t *testing.T) {
+	environ := []string{"DB_PASS=pass-0123456789", "S3_KEY=reports/2027.csv", "MY_APIKEY=key-0123456789", "DB=postgres://app:s3same@db"}
+	s := FromEnviron(environ)
+	s.AddUnlessHeld("bot.openai_api_key", "key-0123456789")
+	if got := s.AsFirstReleased(environ).Masked("pass-0123456789 reports/2027.csv key-0123456789 s3same"); got != "pass-0123456789 *** *** s3same" {
+		t.Errorf("got %q", got)
+	}
+}
+
 func TestASealTellsAnotherValue(t *testing.T) {
 	then := FromEnviron([]string{"API_KEY=" + key})
 	_, marks := then.Hide(key + " " + key)

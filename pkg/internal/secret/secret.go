@@ -15,7 +15,13 @@ import (
 type Set struct {
 	mu      sync.RWMutex
 	needles []needle
-	added   [][2]string // the names and values that Add was given
+	added   []addition
+}
+
+// addition is a call of Add, or with unlessHeld, of AddUnlessHeld.
+type addition struct {
+	name, text string
+	unlessHeld bool
 }
 
 // needle is one spelling of one secret.
@@ -66,11 +72,23 @@ func urlPassword(text string) (password, written string) {
 
 // Add makes text a secret, whatever its length. Records hold name in its place.
 func (s *Set) Add(name, text string) {
+	s.remember(addition{name, text, false})
 	s.add(name, "", text, allSpellings)
+}
+
+// AddUnlessHeld is Add for a text that may be a secret already, under a name that a resume can look up.
+func (s *Set) AddUnlessHeld(name, text string) {
+	s.remember(addition{name, text, true})
+	if !s.Holds(text) {
+		s.add(name, "", text, allSpellings)
+	}
+}
+
+func (s *Set) remember(a addition) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if entry := [2]string{name, text}; !slices.Contains(s.added, entry) {
-		s.added = append(s.added, entry)
+	if !slices.Contains(s.added, a) {
+		s.added = append(s.added, a)
 	}
 }
 
@@ -108,8 +126,10 @@ func (s *Set) AsFirstReleased(environ []string) *Set {
 	}
 	s.mu.RLock()
 	defer s.mu.RUnlock()
-	for _, entry := range s.added {
-		first.add(entry[0], "", entry[1], spellings)
+	for _, a := range s.added {
+		if !a.unlessHeld || !first.Holds(a.text) {
+			first.add(a.name, "", a.text, spellings)
+		}
 	}
 	return first
 }

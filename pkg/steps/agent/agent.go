@@ -156,8 +156,8 @@ func (a *Agent) configure(x *expander) error {
 const shortestKey = 8
 
 func (r *Runtime) hide(name, key string) {
-	if secrets := r.Host.Secrets; len(key) >= shortestKey && !secrets.Holds(key) {
-		secrets.Add(name, key)
+	if len(key) >= shortestKey {
+		r.Host.Secrets.AddUnlessHeld(name, key)
 	}
 }
 
