@@ -89,3 +89,14 @@ func (f *frame) pauseAtBound(o *Outcome) *Outcome {
 	}
 	return o
 }
+
+// givenUp reports whether a step must not start, as the run goes on only to clean up. Such a step may be
+// ready: a bound has left it pending. One that was waiting is entered again, for the clean-up inside it.
+func (s *Scope) givenUp() bool {
+	f := s.frame
+	if f.x.Abandon == nil || s.enclosing() != nil || s.shielded || s.stands() {
+		return false
+	}
+	done := f.record.find(s.Path, "")
+	return done == nil || done.status != event.Held
+}

@@ -44,6 +44,10 @@ func (s *Scope) hasHandlers() bool {
 
 // open looks for the work in the record, or else reports that it starts.
 func (s *Scope) open() {
+	if s.givenUp() {
+		s.postponed = true
+		return
+	}
 	s.recalled = s.recall()
 	if s.recalled == nil && !s.postponed {
 		s.begin()
@@ -55,6 +59,9 @@ func (s *Scope) conclude(ctx context.Context, r *result, work func(context.Conte
 	e := event.Event{Type: event.StepFinished, Name: s.work.Name()}
 	if s.postponed { // with no key in the event, the record goes on saying that it was interrupted
 		r.err = &event.Pause{Reason: event.ForResume, Detail: s.Path + " was interrupted and is not marked idempotent, so only a resume runs it again"}
+		if s.frame.x.Abandon != nil {
+			r.err = &event.Pause{Reason: event.ForResume, Detail: "the run is being cancelled"}
+		}
 		r.classify(ctx, s.Path)
 		s.Emit(event.Event{Type: event.StepFinished, Status: r.status, Reason: r.reason})
 		return
