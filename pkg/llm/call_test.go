@@ -4,8 +4,10 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"io"
 	"math"
 	"net/http"
+	"net/http/httptest"
 	"net/http/httptrace"
 	"strings"
 	"testing"
@@ -286,6 +288,30 @@ func BenchmarkCall(b *testing.B) {
 			for b.Loop() {
 				_, err := r.Complete(b.Context(), models, req, r.retry, Listener{Emit: func(event.Event) {}})
 				r.must(err)
+			}
+		})
+	}
+}
+
+// BenchmarkLongConversation is the cost of one call late in a tool loop, to a server that reads nothing.
+func BenchmarkLongConversation(b *testing.B) {
+	req := prompt("hi")
+	for range 200 {
+		req.Messages = append(req.Messages, Message{Role: Assistant, Calls: []ToolCall{{ID: "a", Name: "f", Arguments: "{}"}}},
+			Message{Role: Tool, CallID: "a", Text: strings.Repeat("some words\n", 400)})
+	}
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		_, _ = io.Copy(io.Discard, r.Body)
+		w.WriteHeader(http.StatusBadRequest)
+	}))
+	defer server.Close()
+	for _, model := range []string{chatModel, messagesModel, responsesModel} {
+		b.Run(model, func(b *testing.B) {
+			r := newRig(b, Options{})
+			r.setEnv("OPENAI_BASE_URL=" + server.URL + " ANTHROPIC_BASE_URL=" + server.URL)
+			for b.Loop() {
+				_, err := r.ask(model, req)
+				failsWith(b, err, "HTTP 400")
 			}
 		})
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"slices"
 	"strings"
 
@@ -23,10 +24,10 @@ func openAIOptions(x *exchange, m Model) []option.RequestOption {
 
 // completeChat speaks Chat Completions.
 func completeChat(ctx context.Context, x *exchange, o *outgoing, text *textSink, got *result) error {
-	service := openai.ChatCompletionService{Options: openAIOptions(x, o.model)}
-	if len(o.Tools) > 0 || o.Search {
-		service.Options = append(service.Options, option.WithJSONSet("tools", chatTools(o)))
+	if err := errors.Join(setList(x, "messages", chatMessages(o)), setList(x, "tools", chatTools(o))); err != nil {
+		return err
 	}
+	service := openai.ChatCompletionService{Options: openAIOptions(x, o.model)}
 	stream := service.NewStreaming(ctx, chatParams(o))
 	defer stream.Close()
 	if stream.Err() != nil {

@@ -19,8 +19,9 @@ func optional[T comparable](value *T) param.Opt[T] {
 	return param.NewOpt(*value)
 }
 
+// chatParams leaves the messages and the tools to setList.
 func chatParams(o *outgoing) openai.ChatCompletionNewParams {
-	p := openai.ChatCompletionNewParams{Model: o.model.Name, Messages: chatMessages(o),
+	p := openai.ChatCompletionNewParams{Model: o.model.Name, Messages: []openai.ChatCompletionMessageParamUnion{},
 		Temperature: optional(o.Temperature), TopP: optional(o.TopP), Seed: optional(o.Seed)}
 	p.Stop.OfStringArray = o.Stop
 	if !o.conceded[noStreamOptions] {
@@ -71,8 +72,6 @@ func chatEffort(o *outgoing) map[string]any {
 	return fields
 }
 
-// chatTool stands in for the SDK's type, which encodes a schema again at each level above it: with
-// a preset's tools, that was a quarter of the cost of a call.
 type chatTool struct {
 	Type       string         `json:"type"`
 	Function   *ToolSpec      `json:"function,omitempty"`
@@ -90,9 +89,41 @@ func chatTools(o *outgoing) []chatTool {
 	return tools
 }
 
-func chatMessages(o *outgoing) (all []openai.ChatCompletionMessageParamUnion) {
+type chatMessage struct {
+	Content          any               `json:"content,omitempty"` // a text, or a list of chatPart
+	CallID           string            `json:"tool_call_id,omitempty"`
+	Calls            []chatCall        `json:"tool_calls,omitempty"`
+	Role             Role              `json:"role"`
+	ReasoningContent string            `json:"reasoning_content,omitempty"`
+	Reasoning        string            `json:"reasoning,omitempty"`
+	Details          []json.RawMessage `json:"reasoning_details,omitempty"`
+}
+
+type chatCall struct {
+	ID       string `json:"id"`
+	Function struct {
+		Arguments string `json:"arguments"`
+		Name      string `json:"name"`
+	} `json:"function"`
+	Type  string          `json:"type"`
+	Extra json.RawMessage `json:"extra_content,omitempty"`
+}
+
+type chatPart struct {
+	Type  string `json:"type"`
+	Text  string `json:"text,omitempty"`
+	Image struct {
+		URL string `json:"url"`
+	} `json:"image_url,omitzero"`
+	File struct {
+		Name string `json:"filename"`
+		Data string `json:"file_data"`
+	} `json:"file,omitzero"`
+}
+
+func chatMessages(o *outgoing) (all []chatMessage) {
 	if system := o.systemText(); system != "" {
-		all = append(all, openai.SystemMessage(system))
+		all = append(all, chatMessage{Role: "system", Content: system})
 	}
 	// What the user says waits here for the next reply: some templates refuse two such messages in a
 	// row, and none may come between the results of one round. Only the user can show an image.
@@ -100,7 +131,7 @@ func chatMessages(o *outgoing) (all []openai.ChatCompletionMessageParamUnion) {
 	var shown []Attachment
 	flush := func() {
 		if said != nil {
-			all = append(all, chatUserMessage(o, strings.Join(said, "\n\n"), shown))
+			all = append(all, chatMessage{Role: User, Content: chatContent(o, strings.Join(said, "\n\n"), shown)})
 		}
 		said, shown = nil, nil
 	}
@@ -109,7 +140,7 @@ func chatMessages(o *outgoing) (all []openai.ChatCompletionMessageParamUnion) {
 		case User:
 			said = append(said, msg.Text)
 		case Tool:
-			all = append(all, openai.ToolMessage(msg.Text, msg.CallID))
+			all = append(all, chatMessage{Role: Tool, Content: msg.Text, CallID: msg.CallID})
 			if len(msg.Attachments) > 0 {
 				said = append(said, "Attached is what the tool call "+msg.CallID+" gave.")
 			}
@@ -123,51 +154,46 @@ func chatMessages(o *outgoing) (all []openai.ChatCompletionMessageParamUnion) {
 	return all
 }
 
-func chatUserMessage(o *outgoing, text string, attachments []Attachment) openai.ChatCompletionMessageParamUnion {
+func chatContent(o *outgoing, text string, attachments []Attachment) any {
 	if len(attachments) == 0 {
-		return openai.UserMessage(text)
+		return text
 	}
-	var parts []openai.ChatCompletionContentPartUnionParam
-	for _, a := range attachments {
-		if a.MediaType == PDF && !o.has(provider.PDFAsImage) {
-			parts = append(parts, openai.FileContentPart(openai.ChatCompletionContentPartFileFileParam{Filename: openai.String(a.fileName()), FileData: openai.String(a.dataURL())}))
+	parts := make([]chatPart, len(attachments))
+	for i, a := range attachments {
+		if part := &parts[i]; a.MediaType == PDF && !o.has(provider.PDFAsImage) {
+			part.Type, part.File.Name, part.File.Data = "file", a.fileName(), a.dataURL()
 		} else {
-			parts = append(parts, openai.ImageContentPart(openai.ChatCompletionContentPartImageImageURLParam{URL: a.dataURL()}))
+			part.Type, part.Image.URL = "image_url", a.dataURL()
 		}
 	}
 	if text != "" {
-		parts = append(parts, openai.TextContentPart(text))
+		parts = append(parts, chatPart{Type: "text", Text: text})
 	}
-	return openai.UserMessage(parts)
+	return parts
 }
 
-func chatAssistantMessage(o *outgoing, msg Message) openai.ChatCompletionMessageParamUnion {
-	var out openai.ChatCompletionAssistantMessageParam
+func chatAssistantMessage(o *outgoing, msg Message) chatMessage {
+	out := chatMessage{Role: Assistant}
 	if msg.Text != "" || len(msg.Calls) == 0 {
-		out.Content.OfString = param.NewOpt(msg.Text)
+		out.Content = msg.Text
 	}
 	for _, call := range msg.Calls {
-		sent := &openai.ChatCompletionMessageFunctionToolCallParam{ID: call.ID,
-			Function: openai.ChatCompletionMessageFunctionToolCallFunctionParam{Name: call.Name, Arguments: string(call.object())}}
-		if call.Extra != nil {
-			sent.SetExtraFields(map[string]any{"extra_content": call.Extra})
-		} else if msg.Echo == nil && o.has(provider.WantsSignature) {
-			sent.SetExtraFields(map[string]any{"extra_content": json.RawMessage(`{"google":{"thought_signature":"skip_thought_signature_validator"}}`)})
+		sent := chatCall{ID: call.ID, Type: "function", Extra: call.Extra}
+		sent.Function.Name, sent.Function.Arguments = call.Name, string(call.object())
+		if msg.Echo == nil && o.has(provider.WantsSignature) {
+			sent.Extra = json.RawMessage(`{"google":{"thought_signature":"skip_thought_signature_validator"}}`)
 		}
-		out.ToolCalls = append(out.ToolCalls, openai.ChatCompletionMessageToolCallUnionParam{OfFunction: sent})
+		out.Calls = append(out.Calls, sent)
 	}
-	extra := map[string]any{}
+	switch echo := msg.Echo; {
+	case echo == nil || o.conceded[noReasoning]:
+	case echo.Field != "":
+		out.Reasoning, out.Details = echo.Reasoning, echo.Parts
+	default:
+		out.ReasoningContent, out.Details = echo.Reasoning, echo.Parts
+	}
 	if o.wantsReasoning() {
-		extra["reasoning_content"] = " " // the least that passes, for a turn whose reasoning is not at hand
+		out.ReasoningContent = cmp.Or(out.ReasoningContent, " ") // the least that passes, for a turn whose reasoning is not at hand
 	}
-	if echo := msg.Echo; echo != nil && !o.conceded[noReasoning] {
-		if echo.Reasoning != "" {
-			extra[cmp.Or(echo.Field, "reasoning_content")] = echo.Reasoning
-		}
-		if echo.Parts != nil {
-			extra["reasoning_details"] = echo.Parts
-		}
-	}
-	out.SetExtraFields(extra)
-	return openai.ChatCompletionMessageParamUnion{OfAssistant: &out}
+	return out
 }

@@ -164,7 +164,7 @@ func wordsOf(detail gjson.Result) string {
 // account is what was said of the user's own account, and all is everything that was said.
 func remedyFor(status int, account, all string) remedy {
 	switch {
-	case status == http.StatusPaymentRequired, mentions(account, "insufficient_quota", "exceeded_current_quota", "limit: 0,", "quota of 0",
+	case status == http.StatusPaymentRequired, mentions(account, "insufficient_quota", "exceeded_current_quota", "limit: 0,", "limit: 0 ", "limit: 0\n", "limit 0,", "quota of 0",
 		"spend_limit", "spend limit", "spending limit", "spending cap", "api usage limit", "usage_limit_reached", "key limit exceeded",
 		"budget_exceeded", "budget has been exceeded", "exceededbudget", "billing_error", "billing_hard_limit", "billing hard limit", "billing_not_active", "billing_disabled",
 		"credit balance is too low", "insufficient balance", "insufficient_balance", "insufficient credit", "insufficient funds", "credits are depleted",

@@ -3,6 +3,7 @@ package llm
 import (
 	"cmp"
 	"context"
+	"errors"
 	"strings"
 
 	"github.com/anthropics/anthropic-sdk-go/v2"
@@ -18,6 +19,9 @@ const messagesVersion = "2023-06-01"
 
 // completeMessages speaks Anthropic's Messages.
 func completeMessages(ctx context.Context, x *exchange, o *outgoing, text *textSink, got *result) error {
+	if err := errors.Join(setList(x, "messages", messagesTurns(o)), setList(x, "tools", messagesTools(o))); err != nil {
+		return err
+	}
 	// A bare service, unlike the SDK's client, takes nothing from the environment or the disk.
 	service := anthropic.MessageService{Options: []option.RequestOption{option.WithBaseURL(strings.TrimSuffix(o.model.baseURL, "/v1")),
 		option.WithHTTPClient(x.client()), option.WithMaxRetries(0), option.WithHeader("Anthropic-Version", messagesVersion)}}
@@ -29,6 +33,9 @@ func completeMessages(ctx context.Context, x *exchange, o *outgoing, text *textS
 	reply := messagesReply{text: text, got: got}
 	err := x.pieces(reply.add)
 	reply.noteSearches()
+	if reply.stop == "" { // the count comes at the end, and what was written is paid for without it
+		got.tokens.Output = max(got.tokens.Output, tokensIn(text.Len()+got.reasoned))
+	}
 	switch {
 	case err != nil:
 		return err

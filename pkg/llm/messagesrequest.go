@@ -1,23 +1,17 @@
 package llm
 
 import (
-	"cmp"
+	"encoding/json"
+	"strings"
 
 	"github.com/anthropics/anthropic-sdk-go/v2"
-	"github.com/anthropics/anthropic-sdk-go/v2/packages/param"
 
 	"braidrun/pkg/internal/jsontext"
 )
 
+// messagesParams leaves the messages and the tools to setList.
 func messagesParams(o *outgoing) anthropic.MessageNewParams {
-	p := anthropic.MessageNewParams{Model: o.model.Name, MaxTokens: o.longestReply(), StopSequences: o.Stop}
-	for _, tool := range o.Tools {
-		p.Tools = append(p.Tools, anthropic.ToolUnionParam{OfTool: &anthropic.ToolParam{Name: tool.Name,
-			Description: anthropic.String(tool.Description), InputSchema: param.Override[anthropic.ToolInputSchemaParam](tool.Schema)}})
-	}
-	if o.Search {
-		p.Tools = append(p.Tools, anthropic.ToolUnionParam{OfWebSearchTool20250305: &anthropic.WebSearchTool20250305Param{MaxUses: anthropic.Int(maxSearches)}})
-	}
+	p := anthropic.MessageNewParams{Model: o.model.Name, MaxTokens: o.longestReply(), StopSequences: o.Stop, Messages: []anthropic.MessageParam{}}
 	// Writing to the cache costs extra, so only what will be sent again is marked: the tools and
 	// the system prompt, which every item shares, and a conversation that is under way.
 	var cached anthropic.CacheControlEphemeralParam
@@ -32,17 +26,6 @@ func messagesParams(o *outgoing) anthropic.MessageNewParams {
 	}
 	if len(o.Messages) > 1 {
 		p.CacheControl = cached
-	}
-	for _, msg := range o.Messages {
-		switch blocks, last := messageBlocks(msg), len(p.Messages)-1; {
-		case len(blocks) == 0:
-		case msg.Role == Assistant:
-			p.Messages = append(p.Messages, anthropic.NewAssistantMessage(blocks...))
-		case last >= 0 && p.Messages[last].OfUser != nil: // the results of one round of calls must share a message
-			p.Messages[last].OfUser.Content = append(p.Messages[last].OfUser.Content, blocks...)
-		default:
-			p.Messages = append(p.Messages, anthropic.NewUserMessage(blocks...))
-		}
 	}
 	switch o.ToolChoice {
 	case "":
@@ -92,32 +75,88 @@ func messagesSettings(o *outgoing) map[string]any {
 	return fields
 }
 
-func messageBlocks(msg Message) (blocks []anthropic.ContentBlockParamUnion) {
+type messagesTool struct {
+	Schema      json.RawMessage `json:"input_schema,omitempty"`
+	Name        string          `json:"name"`
+	Description string          `json:"description,omitempty"`
+	Type        string          `json:"type,omitempty"`
+	MaxUses     int             `json:"max_uses,omitempty"`
+}
+
+func messagesTools(o *outgoing) (tools []messagesTool) {
+	for _, tool := range o.Tools {
+		tools = append(tools, messagesTool{Name: tool.Name, Description: tool.Description, Schema: tool.Schema})
+	}
+	if o.Search {
+		tools = append(tools, messagesTool{Name: searchTool, Type: "web_search_20250305", MaxUses: maxSearches})
+	}
+	return tools
+}
+
+type messagesTurn struct {
+	Content []any `json:"content"` // each a contentBlock, or a part of an Echo
+	Role    Role  `json:"role"`
+}
+
+type contentBlock struct {
+	Text   string          `json:"text,omitempty"`
+	ID     string          `json:"id,omitempty"`
+	Input  json.RawMessage `json:"input,omitempty"`
+	Name   string          `json:"name,omitempty"`
+	CallID string          `json:"tool_use_id,omitempty"`
+	Failed bool            `json:"is_error,omitempty"`
+	Result []any           `json:"content,omitempty"`
+	Source *blockSource    `json:"source,omitempty"`
+	Type   string          `json:"type"`
+}
+
+type blockSource struct {
+	Data      string `json:"data"`
+	MediaType string `json:"media_type"`
+	Type      string `json:"type"`
+}
+
+func messagesTurns(o *outgoing) (turns []messagesTurn) {
+	for _, msg := range o.Messages {
+		switch blocks, last := messageBlocks(msg), len(turns)-1; {
+		case len(blocks) == 0:
+		case msg.Role == Assistant:
+			turns = append(turns, messagesTurn{blocks, Assistant})
+		case last >= 0 && turns[last].Role == User: // the results of one round of calls must share a message
+			turns[last].Content = append(turns[last].Content, blocks...)
+		default:
+			turns = append(turns, messagesTurn{blocks, User})
+		}
+	}
+	return turns
+}
+
+func messageBlocks(msg Message) (blocks []any) {
 	if msg.Echo != nil && len(msg.Echo.Parts) > 0 {
 		for _, part := range msg.Echo.Parts {
-			blocks = append(blocks, param.Override[anthropic.ContentBlockParamUnion](part))
+			blocks = append(blocks, part)
 		}
 		return blocks
 	}
 	for _, a := range msg.Attachments {
+		shown := contentBlock{Type: "image", Source: &blockSource{a.base64(), a.MediaType, "base64"}}
 		if a.MediaType == PDF {
-			blocks = append(blocks, anthropic.NewDocumentBlock(anthropic.Base64PDFSourceParam{Data: a.base64()}))
-		} else {
-			blocks = append(blocks, anthropic.NewImageBlockBase64(a.MediaType, a.base64()))
+			shown.Type = "document"
 		}
+		blocks = append(blocks, shown)
 	}
 	if msg.Role == Tool {
-		result := anthropic.NewToolResultBlock(msg.CallID, cmp.Or(msg.Text, "(no output)"), msg.Failed)
-		for _, shown := range blocks {
-			result.OfToolResult.Content = append(result.OfToolResult.Content, anthropic.ToolResultBlockParamContentUnion{OfImage: shown.OfImage, OfDocument: shown.OfDocument})
+		text := contentBlock{Type: "text", Text: msg.Text}
+		if strings.TrimSpace(msg.Text) == "" {
+			text.Text = "(no output)" // the API refuses a blank text
 		}
-		return []anthropic.ContentBlockParamUnion{result}
+		return []any{contentBlock{Type: "tool_result", CallID: msg.CallID, Failed: msg.Failed, Result: append([]any{text}, blocks...)}}
 	}
 	if msg.Text != "" {
-		blocks = append(blocks, anthropic.NewTextBlock(msg.Text))
+		blocks = append(blocks, contentBlock{Type: "text", Text: msg.Text})
 	}
 	for _, call := range msg.Calls {
-		blocks = append(blocks, anthropic.NewToolUseBlock(call.ID, call.object(), call.Name))
+		blocks = append(blocks, contentBlock{Type: "tool_use", ID: call.ID, Name: call.Name, Input: call.object()})
 	}
 	return blocks
 }

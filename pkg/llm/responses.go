@@ -3,11 +3,11 @@ package llm
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"strings"
 
 	"github.com/openai/openai-go/v3"
-	"github.com/openai/openai-go/v3/option"
 	"github.com/openai/openai-go/v3/responses"
 	"github.com/openai/openai-go/v3/shared"
 	"github.com/tidwall/gjson"
@@ -19,10 +19,10 @@ import (
 // completeResponses speaks OpenAI's Responses. The server stores nothing, so each request carries
 // the whole conversation, with the model's reasoning in encrypted form.
 func completeResponses(ctx context.Context, x *exchange, o *outgoing, text *textSink, got *result) error {
-	service := responses.ResponseService{Options: append(openAIOptions(x, o.model), option.WithJSONSet("input", responsesInput(o)))}
-	if len(o.Tools) > 0 || o.Search {
-		service.Options = append(service.Options, option.WithJSONSet("tools", responsesTools(o)))
+	if err := errors.Join(setList(x, "input", responsesInput(o)), setList(x, "tools", responsesTools(o))); err != nil {
+		return err
 	}
+	service := responses.ResponseService{Options: openAIOptions(x, o.model)}
 	stream := service.NewStreaming(ctx, responsesParams(o))
 	defer stream.Close()
 	if stream.Err() != nil {
@@ -163,7 +163,6 @@ func responsesParams(o *outgoing) responses.ResponseNewParams {
 	return p
 }
 
-// responsesTool stands in for the SDK's type, as chatTool does.
 type responsesTool struct {
 	Type string `json:"type"`
 	*ToolSpec
@@ -182,7 +181,7 @@ func responsesTools(o *outgoing) []responsesTool {
 	return tools
 }
 
-// inputItem is a message, a call or its result. The SDK's unions cannot hold an echoed item beside them.
+// inputItem is a message, a call or its result.
 type inputItem struct {
 	Type      string `json:"type"`
 	Role      Role   `json:"role,omitempty"`

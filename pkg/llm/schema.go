@@ -1,7 +1,6 @@
 package llm
 
 import (
-	"encoding/json"
 	"slices"
 	"strings"
 
@@ -9,71 +8,6 @@ import (
 
 	"braidrun/pkg/internal/jsontext"
 )
-
-// object is a JSON object that keeps the order of its members, which steers what a model writes first.
-type object []member
-
-type member struct {
-	key   string
-	value gjson.Result
-}
-
-func parseObject(text string) object { return objectOf(gjson.Parse(text)) }
-
-func objectOf(value gjson.Result) (o object) {
-	if value.IsObject() {
-		for key, item := range value.ForEach {
-			o = append(o, member{key.Str, item})
-		}
-	}
-	return o
-}
-
-func (o object) get(key string) gjson.Result {
-	for _, m := range o {
-		if m.key == key {
-			return m.value
-		}
-	}
-	return gjson.Result{}
-}
-
-func (o object) with(key, raw string) object {
-	i := slices.IndexFunc(o, func(m member) bool { return m.key == key })
-	if i < 0 {
-		return append(slices.Clip(o), member{key, gjson.Parse(raw)})
-	}
-	return slices.Replace(slices.Clone(o), i, i+1, member{key, gjson.Parse(raw)})
-}
-
-func (o object) without(keys ...string) object {
-	return slices.DeleteFunc(slices.Clone(o), func(m member) bool { return slices.Contains(keys, m.key) })
-}
-
-func (o object) String() string {
-	members := make([]string, len(o))
-	for i, m := range o {
-		members[i] = jsontext.Quote(m.key) + ":" + m.value.Raw
-	}
-	return "{" + strings.Join(members, ",") + "}"
-}
-
-func (o object) json() json.RawMessage { return json.RawMessage(o.String()) }
-
-// patched lays one object over another: objects merge, null removes, and anything else replaces.
-func (o object) patched(patch object) object {
-	for _, m := range patch {
-		switch old := o.get(m.key); {
-		case m.value.Type == gjson.Null:
-			o = o.without(m.key)
-		case m.value.IsObject() && old.IsObject():
-			o = o.with(m.key, objectOf(old).patched(objectOf(m.value)).String())
-		default:
-			o = o.with(m.key, m.value.Raw)
-		}
-	}
-	return o
-}
 
 // everywhere changes a schema, and then each schema within it.
 func (o object) everywhere(change func(object) object) object {

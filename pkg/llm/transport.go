@@ -64,7 +64,8 @@ const (
 type exchange struct {
 	next     http.RoundTripper
 	model    Model
-	patch    object // is laid over the body
+	lists    object // go into the body
+	patch    object // is then laid over it
 	idle     time.Duration
 	watchdog *time.Timer // cancels the attempt
 
@@ -87,6 +88,17 @@ func watch(ctx context.Context, next http.RoundTripper, m Model, idle time.Durat
 
 func (x *exchange) client() *http.Client { return &http.Client{Transport: x} }
 
+// setList puts a list into the body. An SDK would encode it again at each level above it, which in
+// a long conversation is most of the cost of a call.
+func setList[T any](x *exchange, key string, list []T) error {
+	if len(list) == 0 {
+		return nil
+	}
+	text, err := jsontext.Marshal(list)
+	x.lists = x.lists.with(key, text)
+	return err
+}
+
 // completed returns the request as it is sent.
 func (x *exchange) completed(req *http.Request) (*http.Request, error) {
 	m := x.model
@@ -102,12 +114,12 @@ func (x *exchange) completed(req *http.Request) (*http.Request, error) {
 		req.Header.Set(name, value)
 	}
 	req.Host = cmp.Or(req.Header.Get("Host"), req.Host)
-	if len(x.patch) == 0 {
+	if len(x.lists)+len(x.patch) == 0 {
 		return req, nil
 	}
 	defer req.Body.Close()
 	written, err := io.ReadAll(req.Body)
-	body := parseObject(string(written)).patched(x.patch).String()
+	body := parseObject(string(written)).patched(x.lists).patched(x.patch).String()
 	req.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(strings.NewReader(body)), nil }
 	req.Body, req.ContentLength = io.NopCloser(strings.NewReader(body)), int64(len(body))
 	return req, err
