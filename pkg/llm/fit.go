@@ -34,6 +34,10 @@ func (c *Client) fit(m Model, req Request, conceded concessions) *outgoing {
 	}
 	o := &outgoing{Request: req, Tuning: m.tuning, model: m, conceded: conceded}
 	o.MaxTokens = cmp.Or(req.MaxTokens, m.MaxTokens)
+	if m.wire == provider.Responses && m.ownHost && o.MaxTokens > 0 {
+		const least = 16 // that OpenAI takes
+		o.MaxTokens = max(o.MaxTokens, least)
+	}
 	o.fitHistory()
 	o.fitEffort()
 	o.fitSampling()

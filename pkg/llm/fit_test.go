@@ -58,6 +58,11 @@ func TestResponsesEndings(t *testing.T) {
 	}
 	equal(t, r.answer(responsesModel, prompt("hi")).Text, "four")
 	equal(t, r.shown, "four")
+
+	req := prompt("hi")
+	req.MaxTokens = 5 // as many as the stand-in counts
+	_, err := r.ask(responsesModel, req)
+	failsWith(t, err, "cut off at the token limit")
 }
 
 func TestAnyModelTakesTheHistoryOfAnyOther(t *testing.T) {

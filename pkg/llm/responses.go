@@ -62,7 +62,8 @@ func completeResponses(ctx context.Context, x *exchange, o *outgoing, text *text
 	switch {
 	case refusal != "":
 		return refused(refusal)
-	case status == "incomplete":
+	// llama.cpp calls a reply complete although the limit cut it.
+	case status == "incomplete", !o.model.ownHost && o.MaxTokens > 0 && got.tokens.Output >= o.MaxTokens:
 		return truncated(false)
 	case len(got.Calls) > 0:
 		got.Echo = responsesEcho(o, items)
@@ -136,8 +137,7 @@ func responsesParams(o *outgoing) responses.ResponseNewParams {
 		p.Instructions = openai.String(system)
 	}
 	if o.MaxTokens > 0 {
-		const least = 16 // that the API takes
-		p.MaxOutputTokens = openai.Int(max(o.MaxTokens, least))
+		p.MaxOutputTokens = openai.Int(o.MaxTokens)
 	}
 	if !o.has(provider.NoReasoning) && !o.conceded[noInclude] {
 		p.Include = append(p.Include, responses.ResponseIncludableReasoningEncryptedContent)
