@@ -126,8 +126,8 @@ func callInText(text string, tools []ToolSpec) bool {
 			return true
 		}
 	}
-	// A call as bare JSON counts where it ends the reply.
-	end := strings.TrimRight(text, "` \r\n")
+	// A call as bare JSON counts where it ends the reply, also before a closing tag whose opening is lost.
+	end := strings.TrimRight(strings.TrimSuffix(strings.TrimSpace(text), "</tool_call>"), "` \r\n")
 	for candidate := range jsontext.Candidates(text) {
 		call := gjson.Parse(candidate).Get("[@this]|@flatten|0")
 		for _, wrapper := range [...]string{"tool_calls.0", "function"} {

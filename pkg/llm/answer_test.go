@@ -42,6 +42,7 @@ func TestAToolCallInTextIsKnown(t *testing.T) {
 	for text, want := range map[string]bool{
 		"Saving.\n<tool_call>\n<function=write_file>\n</function>\n</tool_call>":    true,
 		`<tool_call>{"name": "write_file", "arguments": {`:                          true,
+		`{"name": "write_file", "arguments": {}}</tool_call>`:                       true,
 		`[TOOL_CALLS]write_file[ARGS]{}`:                                            true,
 		`<function_calls><invoke name="write_file">`:                                true,
 		`{"name": "write_file", "parameters": {"path": "a"}}`:                       true,

@@ -33,6 +33,7 @@ const (
 	noReasoning     = "no reasoning_content"
 	allReasoning    = "all reasoning_content"
 	noEcho          = "echo"
+	noToolImages    = "tool images"
 	otherLimitName  = "max_completion_tokens"
 	noAllowance     = "allowance"
 	lowLimit        = "low limit"
@@ -78,6 +79,8 @@ func concessionsFor(o *outgoing, f *failure, held bool) []concession {
 		{name: allReasoning, applies: chat && says("reasoning_content") && says("passed back", "missing"), how: "with reasoning_content on every turn"},
 		{name: noReasoning, applies: chat && echoes && says("reasoning_content", "reasoning_details", ".reasoning", "'reasoning'"), how: "without the model's earlier reasoning"},
 		{name: noEcho, applies: echoes && says("signature", "encrypted", "thinking` block", "of type 'reasoning'"), how: "without the model's earlier reasoning", once: true},
+		{name: noToolImages, applies: slices.ContainsFunc(o.Messages, showsImage) && says("image", "vision", "multimodal", "multi-modal"),
+			how: "without the images that tools gave", once: !says("support")},
 		{name: noSystem, applies: o.systemText() != "" && says("system role", "support 'system'", "developer instruction is not enabled"), how: "with the system prompt in the message"},
 		{name: plainTools, applies: toolSchema, how: "with simpler schemas for the tools"},
 		{name: noTool + tool, applies: toolSchema && tool != "", how: "without the tool " + tool},
@@ -87,6 +90,8 @@ func concessionsFor(o *outgoing, f *failure, held bool) []concession {
 		{name: lowLimit, applies: m.wire == provider.Messages && o.MaxTokens == 0 && limit, how: "with a lower max_tokens"},
 	}
 }
+
+func showsImage(msg Message) bool { return msg.Role == Tool && len(msg.Attachments) > 0 }
 
 // blamedTool returns the tool that an error names, or points at by its place in the list.
 func (o *outgoing) blamedTool(said string) string {

@@ -22,6 +22,9 @@ func (o *outgoing) fitHistory() {
 		if e := msg.Echo; e != nil && (e.Model != own.Model || e.Responses != own.Responses || o.conceded[noEcho]) {
 			msg.Echo = nil
 		}
+		if o.conceded[noToolImages] && showsImage(msg) {
+			msg.Text, msg.Attachments = msg.Text+"\n[the server refused the images, so they are left out]", nil
+		}
 		switch {
 		case msg.Role == Tool && ids[msg.CallID] != "":
 			msg.CallID = ids[msg.CallID]
