@@ -31,12 +31,12 @@ The result is the body of the response step that ran, else the outputs of the la
   git diff main | braidrun run review.yaml --var-file diff=- --max-cost 0.50
   braidrun run flow.yaml --mock --json
   braidrun run label.yaml --each reviews.csv --sample 20`,
-		Args: arguments(1, 1),
+		Args: runArguments,
 		RunE: func(cmd *cobra.Command, args []string) error { return a.run(cmd, args[0], &f) },
 	}
 	f.add(cmd)
 	f.output.add(cmd)
-	f.addBatchFlags(cmd, "run once for each row of `FILE`, CSV or JSON Lines (- is stdin), and print a JSON line a row")
+	f.addBatchFlags(cmd, "run once for each row of `FILE` (CSV, .xlsx or JSON; - is stdin), or each file of a folder or a quoted glob")
 	flags := cmd.Flags()
 	flags.StringVar(&f.Trigger, "trigger", "", "start from the trigger called `NAME`")
 	flags.StringVar(&f.id, "run-id", "", "give the run this `ID`")
