@@ -79,7 +79,7 @@ func concessionsFor(o *outgoing, f *failure, held bool) []concession {
 		{name: allReasoning, applies: chat && says("reasoning_content") && says("passed back", "missing"), how: "with reasoning_content on every turn"},
 		{name: noReasoning, applies: chat && echoes && says("reasoning_content", "reasoning_details", ".reasoning", "'reasoning'"), how: "without the model's earlier reasoning"},
 		{name: noEcho, applies: echoes && says("signature", "encrypted", "thinking` block", "of type 'reasoning'"), how: "without the model's earlier reasoning", once: true},
-		{name: noToolImages, applies: slices.ContainsFunc(o.Messages, showsImage) && says("image", "vision", "multimodal", "multi-modal"),
+		{name: noToolImages, applies: slices.ContainsFunc(o.Messages, showsImage) && says("image", "vision", "multimodal", "multi-modal", "input text", "must be a string"),
 			how: "without the images that tools gave", once: !says("support")},
 		{name: noSystem, applies: o.systemText() != "" && says("system role", "support 'system'", "developer instruction is not enabled"), how: "with the system prompt in the message"},
 		{name: plainTools, applies: toolSchema, how: "with simpler schemas for the tools"},
