@@ -113,7 +113,8 @@ func startEngine() (*engine, error) {
 		return nil, err
 	}
 	e := &engine{cmd: cmd}
-	cmd.Stderr, cmd.Env = &e.stderr, []string{"GOMAXPROCS=1"}
+	// With one thread, the runtime would hand it over at each wait for a task. More than two cost memory.
+	cmd.Stderr, cmd.Env = &e.stderr, []string{"GOMAXPROCS=2"}
 	for _, name := range [...]string{"TZ", "ZONEINFO"} { // for Date
 		if value, ok := os.LookupEnv(name); ok {
 			cmd.Env = append(cmd.Env, name+"="+value)
