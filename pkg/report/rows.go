@@ -151,7 +151,10 @@ func (m *rowMaker) entries(step *event.Step, d *detail) []entry {
 	for _, name := range slices.Sorted(maps.Keys(d.vars)) {
 		add("sets "+name, clip(d.vars[name]))
 	}
-	add("error", clip(step.Error))
+	// A step that failed for one inside it would only repeat that one's error.
+	if !slices.ContainsFunc(step.Children, func(inner *event.Step) bool { return inner.Error != "" && strings.HasSuffix(step.Error, inner.Error) }) {
+		add("error", clip(step.Error))
+	}
 	add("reason", clip(step.Reason))
 	return entries
 }

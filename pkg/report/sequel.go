@@ -20,9 +20,10 @@ type Sequel struct {
 	Prints bool
 }
 
-// Sequel returns nil for a run that is going, has succeeded, or waits at a gate.
+// Sequel returns nil for a run that is going, has succeeded or waits at a gate, and for one that a fail step would only end again.
 func (r *Run) Sequel() *Sequel {
-	if r.Status == event.Succeeded || r.Status == event.Running || len(r.Gates()) > 0 {
+	if r.Status == event.Succeeded || r.Status == event.Running || len(r.Gates()) > 0 ||
+		r.State.Finished != nil && r.State.Finished.Code == event.Verdict {
 		return nil
 	}
 	settings, _ := r.recalled()

@@ -5,14 +5,14 @@ import (
 	"maps"
 	"net/url"
 	"path/filepath"
-	"slices"
 	"strings"
 	"unicode"
 
+	"braidrun/pkg/steps"
 	"braidrun/pkg/store"
 )
 
-// Upload is a file that a server's caller sends.
+// Upload is a file that a server's caller sends. Its variable must be among Settings.Uploaded.
 type Upload struct {
 	Name string // as the caller gives it
 	Data []byte
@@ -26,9 +26,9 @@ func (r *Runner) prepareWithUploads(req Request, from origin) (*Run, error) {
 	}
 	uploads, variables := req.Uploads, map[string]string{}
 	maps.Copy(variables, req.Variables)
-	req.Variables, req.Uploads, req.Uploaded = variables, nil, slices.Sorted(maps.Keys(uploads))
+	req.Variables, req.Uploads = variables, nil
 	for name, upload := range uploads {
-		variables[name] = filepath.Join(record.Dir, "uploads", url.QueryEscape(name), plainName(upload.Name))
+		variables[name] = filepath.Join(record.Dir, steps.UploadsFolder, url.QueryEscape(name), plainName(upload.Name))
 		if err := record.Keep(variables[name], upload.Data); err != nil {
 			return nil, errors.Join(err, record.Discard())
 		}

@@ -127,18 +127,19 @@ workflow:
 			at = next
 		}
 		b.clickAt(at, second.count, 0)
-		if time.Since(start) > gesture {
+		quick := time.Since(start) < gesture
+		b.until("a payment", func() bool { return len(strings.Fields(b.called())) > i })
+		b.holds("!document.querySelector('[aria-busy]')")
+		b.untilStatus(id, "paused")
+		payments := len(strings.Fields(b.called()))
+		if payments != i+1 && !quick {
 			t.Skip("the machine is too busy to click twice as fast as a person")
 		}
-		for !strings.Contains(value[string](b, "document.body?.innerText ?? ''"), fmt.Sprintf("payees[%d]/pay (", i+1)) {
-			b.untilStatus(id, "paused")
-			b.visit("/runs/" + id) // with no scripts, a page that came too early stays as it is
-			if len(strings.Fields(b.called())) > i+1 {
-				break
-			}
+		equal(t, fmt.Sprint("payments after a gap of ", second.gap), payments, i+1)
+		if !scripts {
+			b.visit("/runs/" + id) // the page may have come before the next question
 		}
-		b.untilStatus(id, "paused")
-		equal(t, fmt.Sprint("payments after a gap of ", second.gap), len(strings.Fields(b.called())), i+1)
+		b.shows("#acts h2", fmt.Sprintf("payees[%d]/pay", i+1))
 	}
 	b.shows("#acts h2", "payees[4]/pay (eli)")
 	b.holds("document.getAnimations().length === 0")
@@ -230,7 +231,7 @@ func replyThatStalls(t *testing.T, browser context.Context) {
 	site.clock.Store(new(time.Now().Add(time.Minute)))
 	b.shows(".reply.running", "Not finished. Nothing new for")
 	b.inspect("stalled")
-	b.click(".reply button")
+	b.click("button#stop")
 	b.shows(".reply.cancelled", "Retry")
 	b.click(".reply button")
 	b.shows(".reply.succeeded strong", "this")

@@ -27,6 +27,7 @@ type chatView struct {
 	Message       string
 	Turns         []turnView
 	Earlier       []chatLink
+	Going         bool   // a reply is being written
 	Refresh       int    // milliseconds until the page should look again; 0 if no reply is to come
 	RefreshURL    string // leaves out the turns that will not change
 }
@@ -70,7 +71,7 @@ func (s *Server) showChat(w http.ResponseWriter, r *http.Request, v visit, id st
 			view.Refresh, view.RefreshURL = 2000, v.path(conversationParameter, id, "from", strconv.Itoa(i))
 		}
 		if t.Reply.Going() {
-			view.Refresh = 200
+			view.Refresh, view.Going = 200, true
 			s.addDraft(&shown, t.Reply.Run)
 		}
 		view.Turns, view.Draft = append(view.Turns, shown), view.Action

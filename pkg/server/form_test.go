@@ -6,8 +6,12 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
+
+	"braidrun/pkg/internal/jsontext"
+	"braidrun/pkg/llm/llmtest"
 )
 
 const orderFlow = `
@@ -49,25 +53,29 @@ func TestFieldsFollowTheContract(t *testing.T) {
 	s.submit("topic=a&tone=casual&copies=3&urgent=false", "a casual 3 false")
 }
 
+func upload(t *testing.T, field, name string, more ...string) (body, contentType string) {
+	var b strings.Builder
+	form := multipart.NewWriter(&b)
+	file, err := form.CreateFormFile(field, name)
+	must(t, err)
+	_, err = io.WriteString(file, "sent words")
+	for pair := range slices.Chunk(more, 2) {
+		must(t, form.WriteField(pair[0], pair[1]))
+	}
+	must(t, err, form.Close())
+	return b.String(), form.FormDataContentType()
+}
+
 func TestAnUploadIsKeptWithItsRun(t *testing.T) {
 	s := newSite(t, "flow.yaml", orderFlow, "private.txt", "private words").serve()
-	upload := func(field, name string) (body, contentType string) {
-		var b strings.Builder
-		form := multipart.NewWriter(&b)
-		file, err := form.CreateFormFile(field, name)
-		must(t, err)
-		_, err = io.WriteString(file, "sent words")
-		must(t, err, form.WriteField("topic", "a"), form.Close())
-		return b.String(), form.FormDataContentType()
-	}
 	for name, kept := range map[string]string{"Año 1.txt": "Año_1.txt", `..\..\private.txt`: "private.txt", "../../private.txt": "private.txt", "..": "file"} {
-		body, contentType := upload("brief", name)
+		body, contentType := upload(t, "brief", name, "topic", "a")
 		s.submit(body, "true sent words", "Content-Type", contentType)
 		data, err := os.ReadFile(filepath.Join(s.records()[0].Dir, "uploads", "brief", kept))
 		must(t, err)
 		equal(t, name, string(data), "sent words")
 	}
-	body, contentType := upload("tone", "a.txt")
+	body, contentType := upload(t, "tone", "a.txt")
 	s.call("POST /form/flow", body, "Content-Type", contentType).is(400).has("not an input that takes a file")
 	s.call("POST /form/flow", body[:len(body)-20], "Content-Type", contentType).is(400)
 	s.call("POST /form/flow", "topic=a&brief=private.txt", "Content-Type", formType).is(400).has("takes an uploaded file").lacks("private words")
@@ -101,4 +109,29 @@ func TestEveryErrorPageIsInWordsWithAWayBack(t *testing.T) {
 	}
 	s.call("GET /", "", "Host", "other.example").is(403).has(`id="refusal"`)
 	s.call("GET /api/nowhere", "").is(404).has(`{"error":`)
+}
+
+func TestAnAgentIsGivenAnUpload(t *testing.T) {
+	site := newSite(t, "flow.yaml", `
+triggers: [{name: form, type: form, public: true, inputs: [doc]}]
+variables: {doc: }
+variable_types: {doc: file}
+agents: {bot: {overrides: {tool_set: [file_system]}}}
+workflow: [{step: read, manual_approval: {enabled: true}, agent: bot, input: Read it, attachments: ["{{var:doc}}"]}]
+`)
+	site.withModel()
+	s := site.serve()
+	s.send("POST /form/flow", "doc=", "Content-Type", formType).is(400).has("is required")
+	body, contentType := upload(t, "doc", "a.txt")
+	s.send("POST /form/flow", body, "Content-Type", contentType).is(303)
+	record := s.records()[0]
+	s.untilStatus(record.ID, "paused")
+	must(t, s.stop())
+
+	path := filepath.Join(record.Dir, "uploads", "doc", "a.txt")
+	model := site.withModel(llmtest.Turn{Calls: []llmtest.Call{{Name: "read_file", Arguments: `{"path": ` + jsontext.Quote(path) + `}`}}}, llmtest.Turn{Text: "read"})
+	site.serve().call("POST /api/runs/"+record.ID+"/approve", "").is(200, "output", "read")
+	for _, request := range model.Requests() {
+		equal(t, "the file is in "+request.Last(), strings.Contains(request.Last(), "sent words"), true)
+	}
 }

@@ -1,12 +1,15 @@
 package server
 
 import (
+	"bytes"
 	"cmp"
 	"fmt"
 	"html"
+	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -95,4 +98,30 @@ func TestOnlyFaultsAboutTriggersStopTheServer(t *testing.T) {
 			equal(t, "stops", err != nil, stops)
 		})
 	}
+}
+
+func TestADeadRunIsResumedFromItsPage(t *testing.T) {
+	s := newSite(t, "flow.yaml", heldFlow).serve()
+	id := s.call(execute, `{"name": "a"}`).is(200).get("run")
+	journal := filepath.Join(s.records()[0].Dir, "journal.jsonl")
+	text, err := os.ReadFile(journal)
+	must(t, err)
+	must(t, os.Truncate(journal, int64(bytes.Index(text, []byte(`"step_finished"`)))))
+	s.call("GET /runs/"+id, "").has("dead", `value="resume"`)
+	s.call("POST /runs/"+id, "act=resume", "Content-Type", formType).is(303)
+	s.untilStatus(id, "succeeded")
+	equal(t, "calls", s.called(), "a a")
+}
+
+func TestThePageAfterAnActTakesNoOtherAtOnce(t *testing.T) {
+	s := newSite(t, "flow.yaml", gatedFlow).serve()
+	id := s.call(execute, `{"text": "news"}`).is(202).get("run")
+	made := regexp.MustCompile(`name="made" value="(\d+)"`).FindStringSubmatch(s.call("GET /runs/"+id+"?acted", "").body)[1]
+	s.call("POST /runs/"+id, "act=approve&made="+made, "Content-Type", formType).is(303)
+	at, err := strconv.ParseInt(made, 10, 64)
+	must(t, err)
+	if time.Since(time.UnixMilli(at)) > gesture {
+		t.Skip("the machine is too busy to click twice as fast as a person")
+	}
+	s.call("GET /api/runs/"+id, "").is(200, "status", "paused")
 }

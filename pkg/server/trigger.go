@@ -83,7 +83,7 @@ func (t *trigger) prepare(o *Options, getenv func(string) string) (err error) {
 	for _, name := range t.Variables() {
 		samples[name] = sample(t.terms(name))
 		if t.takesFile(name) {
-			samples[name] = ""
+			samples[name], t.settings.Uploaded = "", append(t.settings.Uploaded, name)
 		}
 	}
 	for _, name := range workflow.Texts(t.Inputs) {
@@ -122,13 +122,13 @@ func (t *trigger) prepare(o *Options, getenv func(string) string) (err error) {
 	return nil
 }
 
-// request asks for a run. Of the variables, it takes only those that the trigger may set.
+// request asks for a run. Of the variables, it takes only those that the trigger may set, and no path of a file.
 func (t *trigger) request(variables map[string]string) runner.Request {
 	request := runner.Request{Workflow: t.flow.Workflow, Settings: t.settings}
 	request.Variables = make(map[string]string, len(variables))
 	maps.Copy(request.Variables, t.settings.Variables)
 	for _, name := range t.Variables() {
-		if value, ok := variables[name]; ok {
+		if value, ok := variables[name]; ok && (value == "" || !t.takesFile(name)) {
 			request.Variables[name] = value
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"path/filepath"
 	"slices"
 	"sync"
 
@@ -73,9 +74,15 @@ func New(c Config) *Steps {
 	return &Steps{Config: c, agents: agents{runtime: agent.Runtime{Client: c.Models, Host: c.Tools, Recorder: c.Recorder}}}
 }
 
+// UploadsFolder holds, in a run's folder, the files that a server's caller sent.
+const UploadsFolder = "uploads"
+
 // Begin names the run, once Check has passed.
 func (st *Steps) Begin(id, dir string) {
 	st.RunID, st.RunDir = id, dir
+	if len(st.Uploaded) > 0 {
+		st.Tools.Uploads = filepath.Join(dir, UploadsFolder)
+	}
 	st.agents.runtime.RunID, st.agents.runtime.RunDir = id, dir
 }
 

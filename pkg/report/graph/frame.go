@@ -111,7 +111,7 @@ type Label struct {
 // that were made come first.
 func (f frame) labels(n *Node) (labels []Label) {
 	for _, taken := range []bool{true, false} {
-		for _, a := range n.arrows {
+		for i, a := range n.arrows {
 			if !a.choice || a.taken != taken || len(labels) == 2 || len(labels) == 1 && labels[0].Text == a.label {
 				continue
 			}
@@ -119,7 +119,14 @@ func (f frame) labels(n *Node) (labels []Label) {
 			if f.sideways {
 				l.X, l.Y = n.X-labelWidth/2-8, n.across-4
 			}
-			l.Y -= len(labels) * labelHeight
+			if len(labels) > 0 { // further back along its own edge
+				middle := (n.across + n.above[i].across) / 2
+				if f.sideways {
+					l.Y = min(middle, l.Y-labelHeight)
+				} else {
+					l.X, l.Y = middle, l.Y-labelHeight
+				}
+			}
 			labels = append(labels, l)
 		}
 	}

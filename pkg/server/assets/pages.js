@@ -20,7 +20,10 @@ function show(page, answering) {
   morph(main, next, answering);
   restoreDrafts();
   // A button that has just come under the pointer is not the one that the reader aims at.
-  if (choices() !== before) armedAt = performance.now() + GESTURE;
+  if (choices() !== before) {
+    armedAt = performance.now() + GESTURE;
+    main.querySelectorAll("#acts button, .progress button").forEach((button) => button.animate({ opacity: [0.55, 0.55] }, GESTURE));
+  }
   if (following) toEnd();
   return true;
 }
@@ -42,7 +45,7 @@ async function refresh() {
   try {
     const response = await fetch(address, { signal: AbortSignal.timeout(10000) });
     const page = parse(await response.text());
-    if (turn !== asked) return; // a form has been answered meanwhile
+    if (turn !== asked) return; // a form has been answered meanwhile, and that goes on watching
     if (response.status === 401) return location.reload();
     if (notice.textContent === LOST) notice.textContent = "";
     // Nothing moves between the press of a button and its release.

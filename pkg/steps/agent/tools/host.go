@@ -65,6 +65,7 @@ type Host struct {
 	// EnvFiles and StateDir are never readable, by any name. The paths are absolute.
 	EnvFiles []string
 	StateDir string
+	Uploads  string // the files that came with the run, which can be read though they lie in StateDir; may be empty
 	WorkDir  string // where braidrun was started, and shared servers run
 
 	sharing sync.Mutex

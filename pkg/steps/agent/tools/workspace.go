@@ -95,6 +95,9 @@ func (w *workspace) open(ctx context.Context, path string, write bool) (*spot, e
 		return nil, fileError(path, err)
 	}
 	dirs := []string{w.setup.OutputDir, w.setup.WorkDir}
+	if !write && w.host.Uploads != "" {
+		dirs = slices.Insert(dirs, 0, w.host.Uploads)
+	}
 	if !write && w.host.offers(real) {
 		dirs = append(dirs, w.host.WorkDir)
 	}
