@@ -68,8 +68,14 @@ func (g *graph) add(p *plan.Plan, t trace) []*box {
 	rows := switchRows(p)
 	for i, n := range p.Nodes {
 		for _, e := range n.In {
-			g.arrows = append(g.arrows, arrow{from: g.id(e.From), to: g.id(n), label: reasons(e, rows[[2]*plan.Node{e.From, n}]),
-				implied: e.Kind&^plan.Implied == 0, choice: e.Kind&plan.Chooses != 0, order: !e.Blocks(), taken: t.took(e, n)})
+			taken, route := t.took(e, n), "chosen"
+			if conditions := rows[[2]*plan.Node{e.From, n}]; len(conditions) > 0 {
+				route = strings.Join(conditions, " || ")
+			} else if t.run != nil && !taken {
+				route = "if chosen"
+			}
+			g.arrows = append(g.arrows, arrow{from: g.id(e.From), to: g.id(n), label: reasons(e, route),
+				implied: e.Kind&^plan.Implied == 0, choice: e.Kind&plan.Chooses != 0, order: !e.Blocks(), taken: taken})
 		}
 		if n.Step.Loop != nil && n.Repeats == nil {
 			rounds := t.inside(n.Name)
@@ -125,15 +131,11 @@ func switchRows(p *plan.Plan) map[[2]*plan.Node][]string {
 	return rows
 }
 
-// reasons labels an edge. A plain dependency needs no words.
-func reasons(e plan.Edge, rows []string) string {
+// reasons labels an edge. A plain dependency needs no words, and route is those for a kind's own choice.
+func reasons(e plan.Edge, route string) string {
 	kind := e.Kind
 	if kind&^plan.Implied != 0 {
 		kind &^= plan.Implied
-	}
-	route := "chosen"
-	if len(rows) > 0 {
-		route = strings.Join(rows, " || ")
 	}
 	if kind != plan.After {
 		kind &^= plan.After
