@@ -119,6 +119,7 @@ Exit codes: 0 success; 1 the run failed, or a check found something; 2 nothing w
 		a.rejectCommand(),
 		a.cancelCommand(),
 		a.serveCommand(),
+		a.workerCommand(),
 		a.presetsCommand(),
 		a.fmtCommand(),
 		a.exportCommand(),

@@ -131,6 +131,9 @@ func (f *resumeFlags) override(cmd *cobra.Command, s *runner.Settings) {
 		{"record", func() { s.Record = f.Record }},
 		{"max-cost", func() { s.MaxCost = f.MaxCost }},
 		{"max-tokens", func() { s.MaxTokens = f.MaxTokens }},
+		{"workers", func() { s.Workers = f.Workers }},
+		{"blobs", func() { s.Blobs = f.Blobs }},
+		{"lost-after", func() { s.LostAfter = f.LostAfter }},
 		{"price", func() { s.Prices = list(f.Prices) }},
 		{"each", func() { s.Each, s.Encoding = f.Each, "" }}, // another file may be in another encoding
 		{"sheet", func() { s.Sheet = f.Sheet }},

@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -16,6 +17,7 @@ import (
 	"braidrun/pkg/internal/limit"
 	"braidrun/pkg/internal/textfile"
 	"braidrun/pkg/runner"
+	"braidrun/pkg/steps/script/remote/temporal"
 	"braidrun/pkg/terminal"
 )
 
@@ -44,7 +46,7 @@ func (a *App) newRunner(state stateFlag, hurry <-chan struct{}) (*runner.Runner,
 		stateDir, _ := filepath.Abs(a.stateDir(state)) // the reader's shell may be anywhere; Getwd has just worked
 		return "to approve: " + terminal.Command(stateDir, append([]string{"approve", run, q.Path}, q.By()...)...)
 	}
-	return &runner.Runner{Environ: a.Environ, WorkDir: dir, StateDir: a.stateDir(state), Hurry: hurry,
+	return &runner.Runner{Environ: a.Environ, WorkDir: dir, StateDir: a.stateDir(state), Hurry: hurry, Dial: temporal.Dial,
 		HowToAnswer: howToAnswer, Stdin: a.Stdin}, nil
 }
 
@@ -73,6 +75,7 @@ func (f *settingFlags) add(cmd *cobra.Command) {
 	flags.StringVar(&f.Record, "record", "", "write the models' answers to `FILE`, for --replies")
 	flags.Float64Var(&f.MaxCost, "max-cost", 0, "pause when model calls have cost this many `USD`")
 	flags.Int64Var(&f.MaxTokens, "max-tokens", 0, "pause when model calls have used `N` tokens")
+	f.addWorkerFlags(cmd)
 	flags.StringArrayVar(&f.Prices, "price", nil, "price a model in USD per million tokens, as `MODEL=IN,OUT`")
 }
 
@@ -81,6 +84,8 @@ func (f *settingFlags) read(cmd *cobra.Command, stdin io.Reader) error {
 	switch changed := cmd.Flags().Changed; {
 	case changed("until") && f.Until == "", changed("only") && f.Only == "":
 		return errors.New("--until and --only need the name of a step")
+	case changed("lost-after") && f.LostAfter < time.Second:
+		return errors.New("--lost-after must be at least 1s")
 	case f.Jobs < 1:
 		return errors.New("-j must be at least 1")
 	case changed("max-cost") && (f.MaxCost <= 0 || math.IsNaN(f.MaxCost) || math.IsInf(f.MaxCost, 0)):

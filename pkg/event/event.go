@@ -40,6 +40,10 @@ const (
 	Stdout Type = "stdout"
 	// SystemPrompt gives a Hash, and the Text too if no earlier event of this attempt has that Hash.
 	SystemPrompt Type = "system_prompt"
+	// AttemptSent says that a script is queued for a worker: Name (the attempt's id), Text (the label), Hash.
+	AttemptSent Type = "attempt_sent"
+	// AttemptTaken says that the worker called Name has started it.
+	AttemptTaken Type = "attempt_taken"
 	// ApprovalAsked shows a gate's message as Text, and its Terms; Hash identifies what was shown.
 	ApprovalAsked Type = "approval_asked"
 	// ApprovalDecided answers a gate: Decision, Hash.

@@ -221,6 +221,8 @@ func (s *State) annotate(e *Event) {
 		}
 	case Unhandled:
 		step.Handled = false
+	case AttemptSent, AttemptTaken:
+		step.Latest = e.Whereabouts()
 	case Log, Waiting:
 		step.Latest = e.Text
 	case ToolCall:
@@ -228,4 +230,12 @@ func (s *State) annotate(e *Event) {
 	case StepRetrying:
 		step.Latest = "retrying: " + e.Error
 	}
+}
+
+// Whereabouts describes an AttemptSent or an AttemptTaken.
+func (e *Event) Whereabouts() string {
+	if e.Type == AttemptSent {
+		return "queued for a worker with the label " + e.Text
+	}
+	return "running on " + e.Name
 }

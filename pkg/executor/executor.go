@@ -53,9 +53,11 @@ type Executor struct {
 	HowToAnswer func(Question) string
 	// LookupEnv serves {{env:NAME}} and {{secret:NAME}}.
 	LookupEnv func(name string) (string, bool)
-	FailFast  bool
-	Stubs     Stubs
-	Bound     *Bound // nil if every step may run
+	// HasWorkers says that a step can join an attempt that the run left with a worker.
+	HasWorkers bool
+	FailFast   bool
+	Stubs      Stubs
+	Bound      *Bound // nil if every step may run
 	// Abandon, if set, is called in place of a pause. It must cancel the run, or the batch's row at
 	// origin, which lets clean-up start.
 	Abandon func(origin string)

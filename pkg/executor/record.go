@@ -26,6 +26,7 @@ type Record struct {
 	items     map[callKey]*finished // by their step's path and their name, so that one that moved is found
 	calls     map[callKey]call
 	gates     map[string]gate
+	away      map[string]away  // by path
 	forgotten map[string]int64 // by path, the seq of its Forget: older events at or below it are void
 	reopened  map[string]int64 // by path, the seq of the last Forget below it
 }
@@ -69,6 +70,7 @@ func (r *Record) Apply(e *event.Event) error {
 		r.steps, r.calls, r.gates, r.forgotten = map[string]*finished{}, map[callKey]call{}, map[string]gate{}, map[string]int64{}
 		r.items, r.reopened = map[callKey]*finished{}, map[string]int64{}
 	}
+	r.noteAway(e)
 	switch e.Type {
 	case event.StepStarted:
 		r.note(e, &finished{status: event.Running})

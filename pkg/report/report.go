@@ -226,6 +226,10 @@ func entryOf(e *event.Event) (entry, bool) {
 		return entry{Title: "warning", Text: e.Text}, true
 	case event.Notice:
 		return entry{Title: "note", Text: e.Text}, true
+	case event.AttemptSent:
+		return entry{Title: stamp(e.Time) + ": " + e.Whereabouts(), Text: e.Name}, true
+	case event.AttemptTaken:
+		return entry{Title: stamp(e.Time) + ": " + e.Whereabouts()}, true
 	case event.StepRetrying:
 		return entry{Title: fmt.Sprintf("attempt %d failed", e.Attempt), Text: e.Error}, true
 	case event.ModelCall:

@@ -33,6 +33,11 @@ func (r *Runner) Cancel(ctx context.Context, req Resumption) (*Run, error) {
 	run, err := r.reopen(req, func(state *resumed) error {
 		p := state.past
 		state.keep, state.abandon = true, true
+		if p.status == event.Paused || p.status == store.Dead {
+			if err := r.cancelAway(p); err != nil {
+				return err
+			}
+		}
 		switch p.status {
 		case event.Paused:
 			if p.saved.cleansUp() {

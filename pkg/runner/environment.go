@@ -54,13 +54,19 @@ func (r *Runner) environment(files []string) (*environment, error) {
 			env.list = append(env.list, name+"="+env.values[name])
 		}
 	}
-	env.secrets = secret.FromEnviron(env.list)
-	for name, value := range env.values {
+	env.secrets = env.findSecrets()
+	return env, nil
+}
+
+// findSecrets returns the values that are secrets without being named as such by a workflow.
+func (e *environment) findSecrets() *secret.Set {
+	found := secret.FromEnviron(e.list)
+	for name, value := range e.values {
 		if len(value) >= shortestKey && (name == steps.SlackVariable || provider.IsKeyVar(name)) {
-			env.secrets.Add(name, value)
+			found.Add(name, value)
 		}
 	}
-	return env, nil
+	return found
 }
 
 // digest returns a digest of an environment value, or "" if it is not set or may be a secret.
@@ -71,17 +77,9 @@ func (e *environment) digest(name string) string {
 	return ""
 }
 
-// claim makes a secret of the value that a recorded mark names.
-func (e *environment) claim(mark secret.Mark) {
-	// A form with a slash is a URL's password, which the set has found by itself.
-	if !strings.Contains(mark.Form, "/") && !e.secrets.Has(mark) {
-		e.secrets.Add(mark.Name, e.get(mark.Name))
-	}
-}
-
 // changed reports whether a mark's secret has another value than it had.
 func (e *environment) changed(mark secret.Mark) bool {
-	e.claim(mark)
+	e.secrets.Claim(mark, e.get(mark.Name))
 	return e.secrets.Changed(mark)
 }
 
@@ -101,7 +99,7 @@ func (e *environment) unmask(recorded *event.Event) error {
 func (e *environment) restore(recorded *event.Event) error {
 	for _, field := range recorded.Secrets {
 		for _, mark := range field.Marks {
-			e.claim(mark)
+			e.secrets.Claim(mark, e.get(mark.Name))
 		}
 	}
 	err := recorded.Unmask(e.secrets)

@@ -92,7 +92,7 @@ func missingVariables(p *plan.Plan, entry plan.Entry, given map[string]string, r
 
 // claimSecrets makes a secret of each {{secret:NAME}}, and reports those that are not set. An empty
 // one counts as not set: that is what a CI system passes for a secret that it lacks.
-func claimSecrets(p *plan.Plan, env *environment, done settled) error {
+func claimSecrets(p *plan.Plan, env *environment, done settled, hasWorkers bool) error {
 	var faults []error
 	seen, told := map[*plan.Names]bool{}, map[string]bool{}
 	// A run does not need a webhook's secret, but its scripts inherit it.
@@ -107,6 +107,9 @@ func claimSecrets(p *plan.Plan, env *environment, done settled) error {
 		}
 		seen[n.Plan.Names] = true
 		spared := done.secrets(n.Plan.Names)
+		if hasWorkers {
+			spareWorkersSecrets(spared, p, n.Plan.Names, done)
+		}
 		for _, name := range n.Plan.Names.Secrets {
 			if value := env.get(name.Text); value != "" {
 				env.secrets.Add(name.Text, value)

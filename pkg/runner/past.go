@@ -36,6 +36,7 @@ type past struct {
 	progress progress
 	gates    map[string]bool // asked and not decided; true if in the latest attempt
 	from     *matcher
+	away     map[string]string // by path, the id of each attempt that is still with a worker
 }
 
 // matcher finds the recorded paths that some words, such as those of --from, may mean.
@@ -51,12 +52,13 @@ func newMatcher(words []string) *matcher {
 
 func readPast(record *store.Run, from []string) (*past, error) {
 	p := &past{record: record, status: event.Pending, masked: map[string]store.Span{}, gates: map[string]bool{},
-		spentBy: map[string]event.Usage{}, holdings: map[string]*holding{}, from: newMatcher(from)}
+		spentBy: map[string]event.Usage{}, holdings: map[string]*holding{}, away: map[string]string{}, from: newMatcher(from)}
 	var settings *event.Event
 	err := record.Index(func(e *event.Event, span store.Span) error {
 		p.seq = max(p.seq, e.Seq)
 		p.progress.follow(e)
 		p.followGates(e)
+		p.followAway(e)
 		switch e.Type {
 		case store.Settings:
 			settings = e
@@ -75,6 +77,8 @@ func readPast(record *store.Run, from []string) (*past, error) {
 			if e.Code == event.ValueLost {
 				p.lost = append(p.lost, e.Text)
 			}
+		case event.AttemptSent, event.StepRetrying:
+			return p.keep(e, span)
 		case event.StepStarted, event.StepFinished, event.Unhandled, event.CallFinished, event.ApprovalAsked, event.ApprovalDecided, event.Forget:
 			p.from.match(e)
 			p.followSecrets(e)

@@ -115,11 +115,14 @@ func (r *Runner) assemble(req Request, from origin, rows *batch.Source) (*Run, e
 	if err != nil {
 		return nil, err
 	}
+	if config.Workers, err = r.workers(&req, from); err != nil {
+		return nil, err
+	}
 	config.Trigger = trigger
 	run := &Run{Request: req, Given: given, home: from.home, env: from.env, rows: rows, steps: steps.New(config),
 		start: executor.Start{Plan: w.Plan, Entry: w.Plan.Enter(trigger)}}
 	run.start.Variables, err = run.steps.StartVariables(w.Plan.Workflow, given)
-	err = errors.Join(err, missingVariables(w.Plan, run.start.Entry, given, rows), claimSecrets(w.Plan, from.env, from.settled),
+	err = errors.Join(err, missingVariables(w.Plan, run.start.Entry, given, rows), claimSecrets(w.Plan, from.env, from.settled, config.Workers != nil),
 		checkApprovals(w.Plan, req.Approve))
 	if err != nil {
 		return nil, err
@@ -142,6 +145,7 @@ func (r *Runner) newExecutor(run *Run) *executor.Executor {
 		Keys: &keys.Maker{Fingerprint: run.steps.Fingerprints(run.Workflow.Plan, known), LookupEnv: env.lookup, Secrets: env.secrets,
 			Rehearsal: run.steps.Outbound.Rehearsal},
 		Ask: run.answer, LookupEnv: env.lookup, FailFast: run.FailFast, Hurry: r.Hurry}
+	x.HasWorkers = run.steps.Workers != nil
 	x.Stubs.ByStep = run.Stubs
 	x.Keys.WorkDir, x.Keys.Stubs = run.home.Dir, x.Stubs.Digest(env.secrets.Masked)
 	if r.HowToAnswer != nil {

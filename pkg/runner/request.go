@@ -2,6 +2,7 @@ package runner
 
 import (
 	"context"
+	"time"
 
 	"braidrun/pkg/executor"
 )
@@ -50,6 +51,10 @@ type Settings struct {
 	Prices    []string `json:"prices,omitempty"`
 	MaxCost   float64  `json:"max_cost,omitempty"`
 	MaxTokens int64    `json:"max_tokens,omitempty"`
+
+	Workers   string        `json:"workers,omitempty"` // the address of their server
+	Blobs     string        `json:"blobs,omitempty"`
+	LostAfter time.Duration `json:"lost_after,omitempty"`
 
 	// Output is the file that the caller writes the result to, as JSON if OutputJSON is set.
 	Output     string `json:"output,omitempty"`

@@ -64,6 +64,9 @@ func (run *Run) Execute(ctx context.Context, sinks ...event.Sink) error {
 	for _, text := range run.steps.Warnings(run.Workflow.Plan) {
 		run.warn(text)
 	}
+	if run.Workers != "" && !run.Served && !hasLabels(run.Workflow.Plan, nil) {
+		run.warn("--workers has no effect: no code step has runs_on")
+	}
 	if slots := cap(run.executor.Slots); slots < run.Jobs {
 		run.warn(fmt.Sprintf("-j %d is lowered to %d, to fit the limit on open files (ulimit -n)", run.Jobs, slots))
 	}

@@ -48,6 +48,10 @@ type Runner struct {
 	// HowToAnswer returns the link or the command that answers a run's gate, for a notification. It may be nil.
 	HowToAnswer func(run string, q executor.Question) string
 
+	// Dial, if set, lets runs send scripts to workers.
+	Dial Dial
+
+	queues    queues
 	models    llm.Pool
 	documents document.Reader
 	engines   function.Engines
@@ -58,6 +62,7 @@ type Runner struct {
 // Close closes idle connections and stops the engines of functions, once the last run has ended.
 func (r *Runner) Close() {
 	r.models.Close()
+	r.queues.close()
 	r.engines.Close()
 	if r.transport != nil {
 		r.transport.CloseIdleConnections()

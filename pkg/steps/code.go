@@ -36,7 +36,7 @@ func (st *Steps) checkCode(n *plan.Node) error {
 	code := n.Step.Code
 	_, inStep := n.Step.Env.Get("PATH")
 	_, inCode := code.Env.Get("PATH")
-	if inStep || inCode || code.Language == workflow.TypeScript && !code.WorkingDirectory.Static() {
+	if st.isRemote(n) || inStep || inCode || code.Language == workflow.TypeScript && !code.WorkingDirectory.Static() {
 		return nil
 	}
 	return st.scriptHost().Check(code.Language, st.absolute(code.WorkingDirectory.Source))
@@ -52,7 +52,7 @@ func (st *Steps) runCode(ctx context.Context, s *executor.Scope) (string, error)
 	if err != nil {
 		return "", err
 	}
-	job, err := st.codeJob(s, compiled)
+	job, run, err := st.placeScript(ctx, s, compiled)
 	if err != nil {
 		return "", err
 	}
@@ -60,13 +60,30 @@ func (st *Steps) runCode(ctx context.Context, s *executor.Scope) (string, error)
 	log := &scriptLog{to: s.LogWriter()}
 	stdout := s.WatchStdout()
 	job.Log, job.Watch = log, stdout
-	output, err := st.scriptHost().Run(ctx, compiled, job)
+	output, err := run(job)
 	_ = log.to.Close()
 	stdout.End(ctx.Err() != nil)
 	if _, exited := errors.AsType[*proc.ExitError](err); exited {
 		err = log.explain(err, s, st.Secrets, output)
 	}
 	return strings.TrimSpace(output), err
+}
+
+// placeScript returns a script's job, and the function that runs it: here, or on a worker.
+func (st *Steps) placeScript(ctx context.Context, s *executor.Scope, compiled *script.Script) (script.Job, func(script.Job) (string, error), error) {
+	if st.isRemote(s.Node) {
+		call, err := st.remoteCall(ctx, s, compiled)
+		return call.Job, func(job script.Job) (string, error) {
+			call.Job = job
+			return st.Workers.Run(ctx, call)
+		}, err
+	}
+	dir, err := st.codeDir(s)
+	if err != nil {
+		return script.Job{}, nil, err
+	}
+	job, err := st.codeJob(s, compiled, dir, s.Value)
+	return job, func(job script.Job) (string, error) { return st.scriptHost().Run(ctx, compiled, job) }, err
 }
 
 func (st *Steps) compile(s *executor.Scope) (*script.Script, error) {
@@ -103,17 +120,14 @@ func scriptInput(s *executor.Scope) string {
 	return strings.Join(lines, "\n")
 }
 
-func (st *Steps) codeJob(s *executor.Scope, compiled *script.Script) (job script.Job, err error) {
+func (st *Steps) codeJob(s *executor.Scope, compiled *script.Script, dir string, resolve func(*template.Ref) (string, error)) (job script.Job, err error) {
 	step := s.Node.Step
-	job.Resolve = s.Value
-	if job.Dir, err = st.codeDir(s); err != nil {
-		return job, err
-	}
-	if job.Stdin, err = step.Code.Stdin.Expand(s.Value); err != nil {
+	job.Dir, job.Resolve = dir, resolve
+	if job.Stdin, err = step.Code.Stdin.Expand(resolve); err != nil {
 		return job, err
 	}
 	for _, entry := range slices.Concat(step.Env, step.Code.Env) {
-		text, err := entry.Value.Expand(s.Value)
+		text, err := entry.Value.Expand(resolve)
 		if err != nil {
 			return job, fmt.Errorf("env %s: %w", entry.Key.Text, err)
 		}

@@ -21,6 +21,7 @@ import (
 	"braidrun/pkg/steps/agent"
 	"braidrun/pkg/steps/agent/tools"
 	"braidrun/pkg/steps/function"
+	"braidrun/pkg/steps/script/remote"
 	"braidrun/pkg/workflow"
 )
 
@@ -38,6 +39,7 @@ type Config struct {
 	Engines   *function.Engines
 	HTTP      *http.Client // held to Outbound
 	Outbound  outbound.Policy
+	Workers   *remote.Caller // nil if every script runs here
 
 	Models   *llm.Client
 	Replies  *llm.Replies  // nil without --replies

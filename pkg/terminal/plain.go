@@ -47,6 +47,10 @@ func (v *View) narrate(e *event.Event, step *event.Step) {
 		}
 	case event.StepRetrying:
 		say("attempt " + strconv.Itoa(e.Attempt) + " failed, retrying in " + milliseconds(e.DurationMS) + ": " + e.Error)
+	case event.AttemptSent, event.AttemptTaken:
+		if !repeated(e.Path) {
+			say(e.Whereabouts())
+		}
 	case event.Waiting:
 		if e.DurationMS > 0 {
 			say(waitingFor(e.Text) + " (" + milliseconds(e.DurationMS) + ")")

@@ -181,6 +181,8 @@ func (v *View) follow(e *event.Event) {
 		}
 	case event.ToolCall:
 		a.say("→ " + e.Name + " " + head(e.Text, keptLine))
+	case event.AttemptSent, event.AttemptTaken:
+		a.say(e.Whereabouts())
 	case event.Waiting:
 		a.wait(waitingFor(e.Text), e)
 	case event.StepRetrying:

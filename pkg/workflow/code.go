@@ -12,6 +12,7 @@ type Code struct {
 	Env              Map[Template] `key:"env" doc:"More environment variables"`
 	Stdin            Template      `key:"stdin" doc:"The script's standard input; empty unless set"`
 	Timeout          int           `key:"timeout" min:"1" doc:"The time limit in seconds; none unless set"`
+	RunsOn           string        `key:"runs_on" doc:"The same as the step's own runs_on"`
 	Script           Script        `key:"script" doc:"The code"`
 	ScriptFile       File          `key:"script_file" doc:"A file with the code, beside the workflow file"`
 }

@@ -64,6 +64,7 @@ type Body struct {
 	Kinds
 	Env            Map[Template]     `key:"env" doc:"More environment variables for a code step"`
 	Attachments    []Template        `key:"attachments" doc:"Files that the step's models are shown: images and PDFs as they are, other documents as text"`
+	RunsOn         string            `key:"runs_on" doc:"With --workers, run the script of a code step on a worker that has this label"`
 	Parallel       *Parallel         `key:"parallel" doc:"Send several prompts to the agent at once"`
 	Structured     *StructuredOutput `key:"structured_output" doc:"Make the output JSON that fits a schema"`
 	Extract        []*Extract        `key:"extract" is:"null" doc:"Take variables from the output"`
@@ -164,6 +165,8 @@ func (b *Body) checkModifiers(r diag.Reporter) {
 	only("parallel", isAgent, "an agent step")
 	only("attachments", b.asksModel(), "a step that asks a model")
 	only("env", b.Code != nil, "a code step")
+	only("runs_on", b.Code != nil, "a code step")
+	b.checkRunsOn(r)
 	b.AtMostOne(r, "iterate_over", "parallel")
 	b.AtMostOne(r, "iterate_over", "repeat_until")
 	if b.Switch != nil || b.Router != nil || b.Response != nil {

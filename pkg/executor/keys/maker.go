@@ -109,7 +109,7 @@ func (m *Maker) define(of definitionOf, remember bool) Key {
 	given := ""
 	// These keys decide whether and when a step runs, which a resume works out afresh.
 	workflow.Digest(&definition, step, "depends_on", "run_when", "priority", "retry", "timeout", "timeout_seconds",
-		"idempotent", "on_success", "on_failure")
+		"idempotent", "runs_on", "on_success", "on_failure")
 	add := func(at *plan.Node) {
 		if at != n {
 			workflow.Digest(&definition, at.Step)

@@ -189,3 +189,11 @@ func (s *Set) MaskStumps(text string) string {
 	}
 	return strings.Join(pieces, ellipsis)
 }
+
+// Claim makes a secret of value, which is what the environment has under the name of a mark.
+func (s *Set) Claim(mark Mark, value string) {
+	// A form with a slash is a URL's password, which the set has found by itself.
+	if !strings.Contains(mark.Form, "/") && !s.Has(mark) {
+		s.Add(mark.Name, value)
+	}
+}

@@ -1,0 +1,39 @@
+package script
+
+import (
+	"slices"
+	"strings"
+	"unicode"
+
+	"braidrun/pkg/workflow/template"
+)
+
+// Refs returns the references of the script and its preamble.
+func (s *Script) Refs() (refs []*template.Ref) {
+	for _, value := range s.values {
+		refs = append(refs, value.Ref)
+	}
+	return refs
+}
+
+// WorthSending returns the values that go with the script to another machine: all but those that
+// are too large for the environment and that the script neither names nor could put a name together for.
+func (s *Script) WorthSending(values []Value) []Value {
+	return slices.DeleteFunc(values, func(v Value) bool {
+		return len(v.Text) > valueRoom && v.Prefix != "" && !s.maySpell(v.Prefix, template.Mangle(v.Name))
+	})
+}
+
+// maySpell reports whether the script holds the prefix and then a start of the name, which may be empty.
+func (s *Script) maySpell(prefix, name string) bool {
+	for _, rest := range strings.Split(s.text, prefix)[1:] {
+		word := rest
+		if end := strings.IndexFunc(rest, func(r rune) bool { return r != '_' && !unicode.IsLetter(r) && !unicode.IsDigit(r) }); end >= 0 {
+			word = rest[:end]
+		}
+		if strings.HasPrefix(name, strings.TrimSuffix(template.Mangle(word), template.FileSuffix)) {
+			return true
+		}
+	}
+	return false
+}
