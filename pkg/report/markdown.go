@@ -10,6 +10,7 @@ import (
 	"github.com/yuin/goldmark"
 	"github.com/yuin/goldmark/ast"
 	"github.com/yuin/goldmark/extension"
+	"github.com/yuin/goldmark/parser"
 	"github.com/yuin/goldmark/renderer"
 	"github.com/yuin/goldmark/renderer/html"
 	"github.com/yuin/goldmark/util"
@@ -18,12 +19,23 @@ import (
 	"braidrun/pkg/terminal"
 )
 
-// markdownLimit is the size in bytes past which a text is shown as it is. Some Markdown takes a time
-// to parse that grows with the square of its length.
+// markdownLimit is the size in bytes past which a text is shown as it is.
 const markdownLimit = 64 << 10
 
+// tangled reports a text that could take seconds to render, as a visitor may send one on purpose. The
+// parser scans ahead from each link, and gives every line of a table as many cells as the first.
+func tangled(text string) bool {
+	lines, columns := 0, 0
+	for line := range strings.Lines(text) {
+		lines, columns = lines+1, max(columns, strings.Count(line, "|"))
+	}
+	return len(text) > markdownLimit || strings.Count(text, "[")*len(text) > 30e6 || lines*columns > 50e3
+}
+
 var markdown = sync.OnceValue(func() goldmark.Markdown {
-	return goldmark.New(goldmark.WithExtensions(extension.GFM),
+	// With no definitions of links, which would make a line such as "[status]: ok" vanish.
+	plain := parser.NewParser(parser.WithBlockParsers(parser.DefaultBlockParsers()...), parser.WithInlineParsers(parser.DefaultInlineParsers()...))
+	return goldmark.New(goldmark.WithParser(plain), goldmark.WithExtensions(extension.GFM),
 		goldmark.WithRendererOptions(html.WithHardWraps(), renderer.WithNodeRenderers(util.Prioritized(inert{}, 0))))
 })
 
@@ -32,7 +44,7 @@ var markdown = sync.OnceValue(func() goldmark.Markdown {
 func Rendered(text string) template.HTML {
 	text = terminal.CleanLines(text)
 	var b bytes.Buffer
-	if jsontext.IsContainer(text) || len(text) > markdownLimit || markdown().Convert([]byte(text), &b) != nil {
+	if jsontext.IsContainer(text) || tangled(text) || markdown().Convert([]byte(text), &b) != nil {
 		b.Reset()
 		b.WriteString("<pre><code>" + template.HTMLEscapeString(indented(text)) + "</code></pre>")
 	}
@@ -45,12 +57,29 @@ func Rendered(text string) template.HTML {
 // indented lays out a JSON object or array with all its digits, and returns any other text as it is.
 func indented(text string) string {
 	var b bytes.Buffer
-	// Indentation grows with the square of the depth, which the count of brackets in a row gives away.
-	if !jsontext.IsContainer(text) || strings.Contains(text, strings.Repeat("]", 50)) || strings.Contains(text, strings.Repeat("}", 50)) ||
-		json.Indent(&b, []byte(text), "", "  ") != nil {
+	if !jsontext.IsContainer(text) || tooDeep(text) || json.Indent(&b, []byte(text), "", "  ") != nil {
 		return text
 	}
 	return b.String()
+}
+
+// tooDeep reports JSON whose indentation would be many times its own size.
+func tooDeep(text string) bool {
+	const deepest = 20
+	depth, quoted := 0, false
+	for i := 0; i < len(text) && depth <= deepest; i++ {
+		switch c := text[i]; {
+		case c == '\\':
+			i++
+		case c == '"':
+			quoted = !quoted
+		case !quoted && (c == '[' || c == '{'):
+			depth++
+		case !quoted && (c == ']' || c == '}'):
+			depth--
+		}
+	}
+	return depth > deepest
 }
 
 // inert shows HTML as the text that it is, and an image as a link: to fetch one would tell its host what the reader sees.

@@ -130,9 +130,13 @@ func TestRendered(t *testing.T) {
 		"<script>\nx\n</script>":         "&lt;script&gt;\nx\n&lt;/script&gt;",
 		"a <img src=x> <pre>":            "a &lt;img src=x&gt; &lt;pre&gt;",
 		"![cat](https://site.example/c)": `<a href="https://site.example/c">image: cat</a>`,
-		"![a](javascript:x)":             "<a>image: a</a>",
-		"[a](javascript:x)":              `<a href="">a</a>`,
-		`{"id":12345678901234567890}`:    "{\n  &#34;id&#34;: 12345678901234567890\n}",
+		"[status]: ok":                   "<p>[status]: ok</p>",
+		strings.Repeat("[a](", 9000):     "<code>[a]([a](",
+		strings.Repeat("|a", 900) + "\n" + strings.Repeat("|-", 900) + strings.Repeat("\na", 900): "<code>|a|a",
+		strings.Repeat("[ ", 30) + strings.Repeat("] ", 30):                                       "<code>[ [ [",
+		"![a](javascript:x)":          "<a>image: a</a>",
+		"[a](javascript:x)":           `<a href="">a</a>`,
+		`{"id":12345678901234567890}`: "{\n  &#34;id&#34;: 12345678901234567890\n}",
 	} {
 		if got := string(Rendered(text)); !strings.Contains(got, want) {
 			t.Errorf("%q gives %q, without %q", text, got, want)
