@@ -37,6 +37,9 @@ func (s *Server) accept(o order) (*job, error) {
 	for _, value := range o.variables {
 		size += len(value)
 	}
+	for _, upload := range o.uploads {
+		size += len(upload.Data) // the run holds its text
+	}
 	if err := s.queue.reserve(o.claim, size); err != nil {
 		return nil, err
 	}
