@@ -187,6 +187,9 @@ func onWorkers(t *testing.T, names ...string) string {
 		if name == "secrets" {
 			flags = "--env-file $WORK/secrets.env"
 		}
+		for _, line := range regexp.MustCompile(`(?m)^env( .*)$`).FindAllSubmatch(archive.Comment, -1) {
+			flags += string(line[1]) // a script inherits the worker's environment, not the caller's
+		}
 		// A worker has its own interpreters, and stops what a script leaves running.
 		archive.Comment = regexp.MustCompile(`(?m)^# (A missing interpreter|A server left in the background).*\n(.+\n)+`).ReplaceAll(archive.Comment, nil)
 		start := fmt.Sprintf("env BRAIDRUN_WORKERS=$TEMPORAL BRAIDRUN_BLOBS=$TMPDIR\nworker %s BRAIDRUN_BLOBS=$TMPDIR %s\n", label, flags)
