@@ -12,6 +12,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strings"
 )
 
 // suite is one table.
@@ -21,7 +22,7 @@ type suite struct {
 }
 
 func suites() []suite {
-	return []suite{{"peers", peers}, {"scale", scale}, {"scripts", scripts}, {"files", files}, {"records", records}, {"batch", batch}, {"sheets", sheets}, {"documents", documents}, {"serve", serve}}
+	return []suite{{"peers", peers}, {"scale", scale}, {"scripts", scripts}, {"files", files}, {"records", records}, {"batch", batch}, {"sheets", sheets}, {"documents", documents}, {"serve", serve}, {"workers", workers}}
 }
 
 func main() {
@@ -41,9 +42,13 @@ func run(binary string, runs int, names []string) (err error) {
 	if runs < 1 {
 		return errors.New("-runs must be at least 1")
 	}
+	var known []string
+	for _, s := range suites() {
+		known = append(known, s.name)
+	}
 	for _, name := range names {
-		if !slices.ContainsFunc(suites(), func(s suite) bool { return s.name == name }) {
-			return fmt.Errorf("no suite is named %q; use peers, scale, scripts, files, records, batch, sheets, documents or serve", name)
+		if !slices.Contains(known, name) {
+			return fmt.Errorf("no suite is named %q; use one of %s", name, strings.Join(known, ", "))
 		}
 	}
 	dir, err := os.MkdirTemp("", "braidrun-bench-")
