@@ -1,5 +1,7 @@
 # Loaded before a step's script: gives it its values, and has require_relative start from its home.
 # Run as the main file, it first becomes a forker, which does the same in each fork.
+$stdout.sync = true # so that a page shows what is printed while the script runs
+
 read_bundle = lambda do |path|
   File.open(path, "rb") do |file|
     records = []
