@@ -8,7 +8,7 @@ import (
 	"braidrun/pkg/internal/jsoncheck"
 )
 
-// TestLiveServer needs llama.cpp's server, which speaks both wires; docs/models.md says how to start it.
+// TestLiveServer needs llama.cpp's server, which .ci/live starts.
 func TestLiveServer(t *testing.T) {
 	address := os.Getenv("BRAIDRUN_TEST_LLAMACPP")
 	if address == "" {
