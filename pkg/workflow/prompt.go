@@ -1,6 +1,10 @@
 package workflow
 
-import "braidrun/pkg/workflow/diag"
+import (
+	"unicode/utf8"
+
+	"braidrun/pkg/workflow/diag"
+)
 
 // Prompt is the agent kind: one message to one agent.
 type Prompt struct {
@@ -30,6 +34,8 @@ func (f *PromptFile) Load(src *diag.Source, r diag.Reporter) {
 	f.Content.Set(src.Text, diag.Pos{Line: 1, Col: 1}, r)
 	if f.Content.Blank() {
 		r.Errorf(f.Pos, diag.BadValue, "%s is empty", src.Name).Fix("write the prompt in it")
+	} else if !utf8.ValidString(src.Text) {
+		r.Errorf(f.Pos, diag.BadValue, "%s is not UTF-8", src.Name).Fix("save it in that encoding")
 	}
 }
 

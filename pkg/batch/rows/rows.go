@@ -6,6 +6,7 @@ package rows
 
 import (
 	"bufio"
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -37,7 +38,7 @@ type Options struct {
 	Mentions func(column string) bool
 	Map      map[string]string // a variable's column, if it has another name
 	Encoding string            // of text with no byte order mark; empty for UTF-8
-	Sheet    string            // empty for the first that fits the workflow
+	Sheet    string            // empty for the one that fits the workflow
 	// Stream says that later rows may be slow to come, so a plain header is taken without a look at them.
 	Stream bool
 }
@@ -52,10 +53,11 @@ type Reader struct {
 	Sheet  string
 	Others []string
 
-	name  string
-	names names
-	next  func() (Row, error) // with an error, the row has its Line
-	close func()
+	name     string
+	encoding string // as the user named it
+	names    names
+	next     func() (Row, error) // with an error, the row has its Line
+	close    func()
 }
 
 // ErrEncoding is the fault of a row or a header that is not UTF-8.
@@ -69,7 +71,7 @@ func Open(in io.Reader, name string, o Options) (*Reader, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &Reader{name: name, names: newNames(o)}
+	r := &Reader{name: name, names: newNames(o), encoding: o.Encoding}
 	start, skipped, err := firstText(text)
 	switch ext := extension(name); {
 	case errors.Is(err, io.EOF):
@@ -116,7 +118,20 @@ func decode(in io.Reader, name string) (*bufio.Reader, error) {
 	if err != nil {
 		return nil, fmt.Errorf("--encoding %s: no encoding has that name; some that do are windows-1252, windows-1251, shift_jis, gbk and macintosh", name)
 	}
-	return bufio.NewReader(transform.NewReader(in, unicode.BOMOverride(encoding.NewDecoder()))), nil
+	if encoding == unicode.UTF8 {
+		return decode(in, "")
+	}
+	return bufio.NewReader(transform.NewReader(in, unicode.BOMOverride(strict{encoding.NewDecoder()}))), nil
+}
+
+// strict is a decoder that leaves invalid UTF-8 where the bytes are not of its encoding, so that they are refused.
+// A plain one puts U+FFFD there, which would pass for text.
+type strict struct{ transform.Transformer }
+
+func (s strict) Transform(dst, src []byte, atEOF bool) (written, read int, err error) {
+	written, read, err = s.Transformer.Transform(dst, src, atEOF)
+	copy(dst, bytes.ReplaceAll(dst[:written], []byte("\ufffd"), []byte("\xff\xff\xff")))
+	return written, read, err
 }
 
 // firstText skips blank lines, and returns their number and the trimmed start of the next line, which it leaves unread.
@@ -169,7 +184,12 @@ func (r *Reader) Close() {
 	}
 }
 
-func (r *Reader) fault(line int, err error) error { return fmt.Errorf("%s:%d: %w", r.name, line, err) }
+func (r *Reader) fault(line int, err error) error {
+	if r.encoding != "" && errors.Is(err, ErrEncoding) {
+		err = fmt.Errorf("--encoding %s does not fit, and %w", r.encoding, err)
+	}
+	return fmt.Errorf("%s:%d: %w", r.name, line, err)
+}
 
 // The columns of a file's row.
 const (

@@ -20,7 +20,7 @@ func IsWorkbook(name string) bool {
 	return slices.Contains([]string{".xlsx", ".xlsm", ".xls"}, extension(name))
 }
 
-// openWorkbook reads an .xlsx file as far as the first row. Unless the options name a sheet, it takes the first
+// openWorkbook reads an .xlsx file as far as the first row. Unless the options name a sheet, it takes the only
 // visible one whose header names a variable, so a cover sheet is passed over.
 func openWorkbook(path, name string, o Options) (*Reader, error) {
 	data, err := os.ReadFile(path)
@@ -53,30 +53,61 @@ func pickSheet(book *sheet.Book, name string, o Options) (*Reader, error) {
 		return nil, fmt.Errorf("--sheet %s: %s has no such sheet; it has %.400q", o.Sheet, name, all)
 	}
 	var best *Reader
+	var bestFit fit
+	var fitting []string
+	var fault error
 	for _, tab := range tried {
 		r := &Reader{name: name, names: newNames(o), Sheet: tab}
 		r.Others = slices.DeleteFunc(slices.Clone(tried), func(other string) bool { return other == tab })
-		c, err := r.openSheet(book.Rows(tab))
+		fit, err := r.trySheet(book.Rows(tab))
+		if fit == fits {
+			fitting, fault = append(fitting, tab), err
+		}
 		spare := r
-		if c != nil && (best == nil || c.wanted > 0) {
-			best, spare = r, best
+		if fit > bestFit {
+			best, bestFit, spare = r, fit, best
 		}
 		if spare != nil {
 			spare.Close()
-		}
-		if err != nil {
-			if best != nil {
-				best.Close()
-			}
-			return nil, err
-		} else if c != nil && c.wanted > 0 {
-			break
 		}
 	}
 	if best == nil {
 		return nil, fmt.Errorf("%s is empty", cmp.Or(o.Sheet, name))
 	}
+	if len(fitting) > 1 {
+		fault = fmt.Errorf("%s: each of the sheets %.400q could hold the rows: name one with --sheet", name, fitting)
+	}
+	if fault != nil {
+		best.Close()
+		return nil, fault
+	}
 	return best, nil
+}
+
+// fit is how likely a sheet is to be the one that is meant.
+type fit int
+
+const (
+	emptySheet fit = iota
+	otherColumns
+	headerOnly
+	fits
+)
+
+// trySheet opens a sheet. One with a fault cannot be ruled out, so it fits.
+func (r *Reader) trySheet(all iter.Seq2[sheet.Row, error]) (fit, error) {
+	c, err := r.openSheet(all)
+	switch {
+	case err != nil:
+		return fits, err
+	case c == nil:
+		return emptySheet, nil
+	case c.wanted == 0:
+		return otherColumns, nil
+	case r.Peek().Line == 0:
+		return headerOnly, nil
+	}
+	return fits, nil
 }
 
 // openSheet returns the header, or nil for an empty sheet.

@@ -11,7 +11,7 @@ import (
 )
 
 // textVersion is part of a cached text's name. Raise it whenever a file would give another text.
-const textVersion = 1
+const textVersion = 2
 
 // Cache keeps extracted text from run to run, by the content of its file. The zero value keeps nothing.
 type Cache struct {

@@ -151,6 +151,7 @@ func TestFiles(t *testing.T) {
 		{"open.odt", zipped("content.xml", ""), `^error: .*save it as DOCX`},
 		{"lists.docx", docx(item(1, 0)+item(1, 1)+item(1, 1)+item(1, 0)+item(1, 1)+item(2, 0)+item(2, 0), lists), `^IV. x\n  4.1 x\n  4.2 x\nV. x\n  5.1 x\nI. x\nII. x$`},
 		{"unseen.docx", docx(`<p><r><instrText>PAGE</instrText></r><r><t>a</t></r><r><rPr><vanish/></rPr><t>b</t></r><moveFrom><r><t>c</t></r></moveFrom><sdt><sdtContent><r><t>d</t></r></sdtContent></sdt></p>`, ""), `^ad$`},
+		{"struck.docx", docx(`<p><r><rPr><strike/></rPr><t>1</t></r><r><rPr><dstrike/></rPr><t>00</t></r><r><rPr><strike val="0"/></rPr><t>80</t></r></p>`, ""), `^~~100~~80$`},
 		{"half.docx", docx(`<p><oMath><f><num><r><t>1</t></r></num><den><r><t>2</t></r></den></f></oMath></p>`, ""), `^\(1\)/\(2\)$`},
 	} {
 		expect(t, c.name, textOf(t, c.name, c.data), c.want)

@@ -1,6 +1,7 @@
 package document
 
 import (
+	"bytes"
 	"slices"
 	"strings"
 )
@@ -110,4 +111,21 @@ func raised(text string, superscript bool) string {
 		return "^" + text
 	}
 	return text
+}
+
+// struck marks text that is crossed out, or an old price would read as one that holds.
+func struck(text string, crossed bool) string {
+	if crossed && strings.TrimSpace(text) != "" {
+		return "~~" + text + "~~"
+	}
+	return text
+}
+
+// addRun adds a run of text to a line. Editors split a phrase into runs anywhere, so crossed-out neighbours are joined.
+func addRun(line *bytes.Buffer, run string) {
+	if rest, ok := strings.CutPrefix(run, "~~"); ok && bytes.HasSuffix(line.Bytes(), []byte("~~")) {
+		line.Truncate(line.Len() - len("~~"))
+		run = rest
+	}
+	line.WriteString(run)
 }

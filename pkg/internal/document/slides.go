@@ -1,7 +1,9 @@
 package document
 
 import (
+	"bytes"
 	"cmp"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -89,7 +91,7 @@ func drawnText(in xmlPart, e *element) string {
 }
 
 func drawnLine(in xmlPart, p *element) string {
-	var text strings.Builder
+	var text bytes.Buffer
 	for _, e := range p.children {
 		switch t := e.at("t"); {
 		case e.name == "br":
@@ -99,7 +101,7 @@ func drawnLine(in xmlPart, p *element) string {
 			if target := e.at("rPr", "hlinkClick"); target.attr("action") == "" {
 				run = link(run, in.targets[target.ref()])
 			}
-			text.WriteString(run)
+			addRun(&text, struck(run, slices.Contains([]string{"sngStrike", "dblStrike"}, e.at("rPr").attr("strike"))))
 		default:
 			text.WriteString(formula(e))
 		}

@@ -1,6 +1,7 @@
 package document
 
 import (
+	"bytes"
 	"cmp"
 	"fmt"
 	"slices"
@@ -124,7 +125,7 @@ func (w *wordFile) paragraph(to *blocks, p *element) {
 
 // inline returns the text within a paragraph. Text boxes and charts that are tied to it go to floating.
 func (w *wordFile) inline(parent *element, floating *blocks) string {
-	var text strings.Builder
+	var text bytes.Buffer
 	for _, e := range parent.children {
 		switch e.name {
 		case "t":
@@ -138,7 +139,8 @@ func (w *wordFile) inline(parent *element, floating *blocks) string {
 		case "pPr", "rPr", "del", "moveFrom", "rt": // rt spells out how a word sounds
 		case "r":
 			if !e.on("rPr", "vanish") {
-				text.WriteString(raised(w.inline(e, floating), e.val("rPr", "vertAlign") == "superscript"))
+				run := raised(w.inline(e, floating), e.val("rPr", "vertAlign") == "superscript")
+				addRun(&text, struck(run, e.on("rPr", "strike") || e.on("rPr", "dstrike")))
 			}
 		case "hyperlink":
 			text.WriteString(link(w.inline(e, floating), w.part.targets[e.ref()]))

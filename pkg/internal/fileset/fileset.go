@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/bmatcuk/doublestar/v4"
 )
@@ -34,7 +35,7 @@ func Many(dir, name string) bool {
 func List(dir, name string) ([]string, error) {
 	base, pattern := name, "**"
 	if _, err := os.Stat(Resolve(dir, name)); err != nil {
-		base, pattern = doublestar.SplitPattern(filepath.ToSlash(name))
+		base, pattern = splitGlob(dir, filepath.ToSlash(name))
 	}
 	var files []string
 	root := os.DirFS(Resolve(dir, base))
@@ -53,6 +54,32 @@ func List(dir, name string) ([]string, error) {
 	}
 	slices.Sort(files)
 	return slices.Compact(files), nil
+}
+
+// splitGlob returns the folder in which a glob starts, and the pattern below it. A folder's own name is no
+// pattern, as with "Invoices [2026]/*.pdf". An extension matches in either case, since scanners write .PDF.
+func splitGlob(dir, glob string) (base, pattern string) {
+	base, pattern = doublestar.SplitPattern(glob)
+	for {
+		folder, rest, nested := strings.Cut(pattern, "/")
+		if info, err := os.Stat(Resolve(dir, path.Join(base, folder))); !nested || err != nil || !info.IsDir() {
+			break
+		}
+		base, pattern = path.Join(base, folder), rest
+	}
+	extension := path.Ext(pattern)
+	if strings.ContainsAny(extension, `[]\`) {
+		return base, pattern
+	}
+	pattern = strings.TrimSuffix(pattern, extension)
+	for _, r := range extension {
+		if lower, upper := unicode.ToLower(r), unicode.ToUpper(r); lower != upper {
+			pattern += fmt.Sprintf("[%c%c]", lower, upper)
+		} else {
+			pattern += string(r)
+		}
+	}
+	return base, pattern
 }
 
 // clutter reports Office's lock files and what Windows keeps about a folder.

@@ -17,13 +17,14 @@ import (
 
 // layout is what excelize's row iterator does not tell. Its other calls would load the whole sheet.
 type layout struct {
-	merges  []merge           // those that are yet to start, by their top row
-	open    []merge           // those that the current row is in
-	unsaved map[int][]formula // by row: those that have no value
+	merges  []merge        // those that are yet to start, by their top row
+	open    []merge        // those that the current row is in
+	unsaved map[int][]cell // by row: the formulas that have no value
+	mended  map[int][]cell // by row: the numbers that excelize shows wrongly, as they should be
 }
 
-// formula is a cell's formula. Its column is counted from 1.
-type formula struct {
+// cell is a text in a row. Its column is counted from 1.
+type cell struct {
 	column int
 	text   string
 }
@@ -61,19 +62,56 @@ func (b *Book) layout(name string) (*layout, error) {
 		return nil, err
 	}
 	defer part.Close()
-	l, decoder := &layout{unsaved: map[int][]formula{}}, xml.NewDecoder(bufio.NewReaderSize(part, 64<<10))
-	decoder.CharsetReader = b.file.CharsetReader
-	var row int
-	var cell formula
-	var cellType, inside string
-	var awaited bool // the cell has a formula, and no value so far
+	l := &layout{unsaved: map[int][]cell{}, mended: map[int][]cell{}}
+	zeros, calculated := map[int][]cell{}, false // the formulas whose value is 0, and whether any has another
+	err = l.scan(part, b.file.CharsetReader, func(c *savedCell) {
+		switch {
+		case c.isFormula && !c.hasValue:
+			l.unsaved[c.row] = append(l.unsaved[c.row], cell{c.column, c.formula})
+		case c.isFormula && c.value == "0" && b.awaitsCalculation():
+			zeros[c.row] = append(zeros[c.row], cell{c.column, c.formula})
+		default:
+			calculated = calculated || c.isFormula
+			if text, ok := b.numbers.mend(c); ok {
+				l.mended[c.row] = append(l.mended[c.row], cell{c.column, text})
+			}
+		}
+	})
+	if !calculated {
+		for row, cells := range zeros {
+			l.unsaved[row] = append(l.unsaved[row], cells...)
+		}
+	}
+	slices.SortFunc(l.merges, func(a, b merge) int { return a.top - b.top })
+	return l, err
+}
+
+// awaitsCalculation reports a workbook that asks to be calculated when it is opened. XlsxWriter, which pandas
+// uses, saves such files with 0 in place of each formula's value.
+func (b *Book) awaitsCalculation() bool {
+	settings := b.file.WorkBook.CalcPr
+	return settings != nil && settings.FullCalcOnLoad != nil && *settings.FullCalcOnLoad
+}
+
+// savedCell is a cell as the file holds it. Its row and column are counted from 1.
+type savedCell struct {
+	row, column, style   int
+	kind, formula, value string
+	isFormula, hasValue  bool
+}
+
+// scan notes the merged ranges of a sheet's XML, and hands over each cell.
+func (l *layout) scan(part io.Reader, charsets func(string, io.Reader) (io.Reader, error), visit func(*savedCell)) error {
+	decoder := xml.NewDecoder(bufio.NewReaderSize(part, 64<<10))
+	decoder.CharsetReader = charsets
+	var c savedCell
+	var inside string
 	for {
 		token, err := decoder.Token()
 		if errors.Is(err, io.EOF) {
-			slices.SortFunc(l.merges, func(a, b merge) int { return a.top - b.top })
-			return l, nil
+			return nil
 		} else if err != nil {
-			return nil, err
+			return err
 		}
 		switch t := token.(type) {
 		case xml.StartElement:
@@ -81,29 +119,34 @@ func (b *Book) layout(name string) (*layout, error) {
 			switch inside {
 			case "row":
 				number, _ := strconv.Atoi(attribute(t, "r"))
-				row, cell.column = cmp.Or(number, row+1), 0
+				c = savedCell{row: cmp.Or(number, c.row+1)}
 			case "c":
 				column, _, _ := excelize.CellNameToCoordinates(attribute(t, "r"))
 				if column < 1 { // a cell need not give its name
-					column = cell.column + 1
+					column = c.column + 1
 				}
-				cell, cellType = formula{column: column}, attribute(t, "t")
+				style, _ := strconv.Atoi(cmp.Or(attribute(t, "s"), "0"))
+				c = savedCell{row: c.row, column: column, style: style, kind: attribute(t, "t")}
 			case "f":
-				awaited = true
+				c.isFormula = true
 			case "v":
-				awaited = awaited && cellType != "str" // a formula may give an empty text
+				c.hasValue = c.kind == "str" // a formula may give an empty text
 			case "mergeCell":
 				l.addMerge(attribute(t, "ref"))
 			}
 		case xml.CharData:
-			awaited = awaited && inside != "v" && inside != "t"
-			if inside == "f" {
-				cell.text += string(t)
+			switch inside {
+			case "f":
+				c.formula += string(t)
+			case "v":
+				c.value, c.hasValue = c.value+string(t), true
+			case "t":
+				c.hasValue = true
 			}
 		case xml.EndElement:
 			inside = ""
-			if t.Name.Local == "c" && awaited {
-				l.unsaved[row], awaited = append(l.unsaved[row], cell), false
+			if t.Name.Local == "c" {
+				visit(&c)
 			}
 		}
 	}

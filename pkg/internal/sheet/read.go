@@ -20,8 +20,9 @@ const compoundFile = "\xd0\xcf\x11\xe0"
 
 // Book is an open workbook.
 type Book struct {
-	file  *excelize.File
-	parts *zip.Reader
+	file    *excelize.File
+	parts   *zip.Reader
+	numbers *numbers
 }
 
 // Open reads the bytes of a workbook, unless they unpack to more than limit. Its error does not name the file.
@@ -52,7 +53,7 @@ func Open(data []byte, limit int64) (*Book, error) {
 		}
 		return nil, damaged(err)
 	}
-	return &Book{file, parts}, nil
+	return &Book{file, parts, newNumbers(file)}, nil
 }
 
 func damaged(err error) error {
@@ -113,6 +114,10 @@ func (b *Book) eachRow(name string, visit func(Row) bool) error {
 			return err
 		}
 		row := Row{Number: number}
+		for _, c := range layout.mended[number] {
+			cells = widen(cells, c.column)
+			cells[c.column-1] = c.text
+		}
 		for _, f := range layout.unsaved[number] {
 			cells = widen(cells, f.column)
 			cells[f.column-1], row.Unsaved = "="+f.text, append(row.Unsaved, f.column-1)
@@ -129,7 +134,7 @@ func (b *Book) eachRow(name string, visit func(Row) bool) error {
 
 // NoValue is the fault of a cell that is among a row's Unsaved.
 func NoValue(column, row int) error {
-	return fmt.Errorf("the cell %s%d is a formula with no saved value: open the file in a spreadsheet, and save it", ColumnName(column), row)
+	return fmt.Errorf("the cell %s%d is a formula with no saved value: open the file in a spreadsheet, recalculate it, and save it", ColumnName(column), row)
 }
 
 // ColumnName returns the letters of a column, counted from 0.

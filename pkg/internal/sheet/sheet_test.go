@@ -45,9 +45,14 @@ func shown(data []byte) (rows []string) {
 	return rows
 }
 
+const end = "</sheetData></worksheet>"
+
 // withSheet returns a workbook whose sheet has this XML. Style 1 is the standard date, 2 five digits and 3 a percentage.
-func withSheet(body string) []byte {
+func withSheet(body string, changes ...func(*excelize.File)) []byte {
 	file := excelize.NewFile()
+	for _, change := range changes {
+		change(file)
+	}
 	for _, style := range []excelize.Style{{NumFmt: 14}, {CustomNumFmt: new("00000")}, {NumFmt: 10}} {
 		must(file.NewStyle(&style))
 	}
@@ -66,7 +71,6 @@ func withSheet(body string) []byte {
 }
 
 func TestReadsCellsAsShown(t *testing.T) {
-	const end = "</sheetData></worksheet>"
 	for _, c := range []struct{ name, xml, want string }{
 		{"formats", `<row r="2"><c s="1"><v>45352</v></c><c s="2"><v>501</v></c><c s="3"><v>0.125</v></c><c r="E2"><v>0.30000000000000004</v></c><c t="b"><v>1</v></c></row>` + end,
 			"2:2024-03-01|00501|12.50%||0.3|TRUE"},
@@ -79,6 +83,50 @@ func TestReadsCellsAsShown(t *testing.T) {
 	} {
 		if got := strings.Join(shown(withSheet(c.xml)), " "); !strings.HasPrefix(got, c.want) {
 			t.Errorf("%s:\n got %s\nwant %s", c.name, got, c.want)
+		}
+	}
+}
+
+func TestNumbersKeepTheirValue(t *testing.T) {
+	const phone, short = `[<=9999999]###\-####;\(###\)\ ###\-####`, `[>=1000000]0.0,,"M";[>=1000]0.0,"K";0`
+	for _, c := range []struct{ value, format, want string }{
+		{"4111111111111111", "General", "4111111111111111"},
+		{"1234567890123456789", "0", "1234567890123456789"},
+		{"5551234567", phone, "(555) 123-4567"},
+		{"1234567", phone, "123-4567"},
+		{"500", short, "500"},
+		{"2500", short, "2.5K"},
+		{"2500000", short, "2.5M"},
+		{"-2500", short, "-2500"},
+		{"1.005", "0.00", "1.01"},
+		{"-1.0049999999999999", "#,##0.00", "-1.01"},
+		{"1.004", "0.00", "1.00"},
+		{"0.145", "0%", "15%"},
+		{"1.005", "General", "1.005"},
+		{"1.005", "0.00000000000000", "1.00500000000000"},
+		{"46082.625", "yyyy-mm-dd hh:mm", "2026-03-01 15:00"},
+	} {
+		file := excelize.NewFile()
+		_ = file.SetCellDefault("Sheet1", "A1", c.value)
+		_ = file.SetCellStyle("Sheet1", "A1", "A1", must(file.NewStyle(&excelize.Style{CustomNumFmt: &c.format})))
+		if got := shown(must(file.WriteToBuffer()).Bytes()); !slices.Equal(got, []string{"1:" + c.want}) {
+			t.Errorf("%s as %s: got %q, want %s", c.value, c.format, got, c.want)
+		}
+	}
+}
+
+func TestZeroInPlaceOfAValue(t *testing.T) {
+	const zero, other = `<row><c><f>1+1</f><v>0</v></c></row>`, `<row><c><f>1+2</f><v>3</v></c></row>`
+	awaiting := func(file *excelize.File) {
+		_ = file.SetCalcProps(&excelize.CalcPropsOptions{FullCalcOnLoad: new(true)})
+	}
+	for want, data := range map[string][]byte{
+		"1:=1+1!the cell A1 is a formula with no saved value": withSheet(zero+end, awaiting),
+		"1:0 2:3": withSheet(zero+other+end, awaiting),
+		"1:0":     withSheet(zero + end),
+	} {
+		if got := strings.Join(shown(data), " "); !strings.HasPrefix(got, want) {
+			t.Errorf("got %s, want %s", got, want)
 		}
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"braidrun/pkg/internal/sheet"
@@ -25,6 +26,9 @@ func (w *workspace) writeSpreadsheet(ctx context.Context, args spreadsheetArgs) 
 	notes, err := sheet.Encode(&content, args.Path, sheet.Of(args.Columns, args.Rows))
 	if err == nil {
 		err = w.change(ctx, args.Path, func(s *spot) error { return s.replace(&content, 0o666) })
+	}
+	if slices.ContainsFunc(slices.Concat(args.Rows...), func(cell string) bool { return strings.HasPrefix(cell, "=") }) {
+		notes = append(notes, "cells that start with = are text, and calculate nothing: if you meant formulas, write the file again with their values")
 	}
 	return done(err, "%s", strings.Join(append([]string{fmt.Sprintf("wrote %d rows to %s", len(args.Rows), args.Path)}, notes...), "; "))
 }
