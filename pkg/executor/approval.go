@@ -94,10 +94,7 @@ func (s *Scope) announce(ctx context.Context, channel string, q Question, hash s
 	if x.HowToAnswer != nil {
 		message = wording.Join("\n", message, x.HowToAnswer(q))
 	}
-	_, err := s.Once("notify approval", hash, func() (string, error) { return "", x.Steps.Notify(detach(ctx), s, channel, message) })
-	if err != nil {
-		s.Warn("the question was not sent to %s (%v)", channel, err)
-	}
+	s.Send(ctx, "notify approval", hash, channel, message)
 }
 
 // applyDecision sets a decision's variables, and returns the error of a rejection.

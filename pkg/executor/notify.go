@@ -38,7 +38,10 @@ func (s *Scope) notifyAll(ctx context.Context, list string, actions []*workflow.
 		case a.Notify.Blank():
 			s.Notice("%s", message)
 		default:
-			s.Send(ctx, fmt.Sprintf("notify %s %d", list, i), s.ended.token, a.Notify.Text, message)
+			withheld := s.Send(ctx, fmt.Sprintf("notify %s %d", list, i), s.ended.token, a.Notify.Text, message)
+			if withheld {
+				s.Withhold()
+			}
 		}
 	}
 }
@@ -47,9 +50,9 @@ func (s *Scope) notifyAll(ctx context.Context, list string, actions []*workflow.
 var ErrNoChannel = errors.New("the channel is not set up")
 
 // Send sends a message to a channel, unless the record says that it was delivered: name and inputs
-// are as for Once. A rehearsal prints it. If it cannot be delivered, the other steps go on and the
-// run fails at its end, so that a resume sends it.
-func (s *Scope) Send(ctx context.Context, name, inputs, channel, message string) {
+// are as for Once. A rehearsal prints it, and reports it withheld. If it cannot be delivered, the
+// other steps go on and the run fails at its end, so that a resume sends it.
+func (s *Scope) Send(ctx context.Context, name, inputs, channel, message string) (withheld bool) {
 	x := s.frame.x
 	s.release()
 	ctx, stop := s.shield(ctx)
@@ -57,16 +60,16 @@ func (s *Scope) Send(ctx context.Context, name, inputs, channel, message string)
 	_, err := s.Once(name, inputs, func() (string, error) {
 		return "", x.Steps.Notify(ctx, s, channel, x.Events.Secrets.Masked(message))
 	})
-	_, withheld := errors.AsType[*outbound.Withheld](err)
+	_, withheld = errors.AsType[*outbound.Withheld](err)
 	switch {
 	case withheld:
-		s.Withhold()
 		s.Notice("the message to %s, which a rehearsal sends only with --send: %s", channel, message)
 	case errors.Is(err, ErrNoChannel):
 		s.Warn("the message to %s was not sent (%v): %s", channel, err, message)
 	case err != nil:
 		s.noteUnsent(channel, message, err)
 	}
+	return withheld
 }
 
 func (s *Scope) noteUnsent(channel, message string, err error) {
