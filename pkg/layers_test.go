@@ -23,6 +23,7 @@ var layers = [][]string{
 	{"plan"},
 	{"executor/keys"},
 	{"format", "report/graph", "store"},
+	{"llm/cache"},
 	{"executor", "llm", "steps/knowledge", "steps/script"},
 	{"llm/llmtest", "steps/agent/tools"},
 	{"steps/agent/external", "steps/script/remote"},
@@ -30,7 +31,8 @@ var layers = [][]string{
 	{"batch", "steps"},
 	{"runner"},
 	{"terminal"},
-	{"report"},
+	{"report", "trial/outcome"},
+	{"trial/diff", "trial/eval"},
 	{"server"},
 	{"cli"},
 }

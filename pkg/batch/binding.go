@@ -20,11 +20,13 @@ const mostColumns = 1000
 
 // binding is how the input's columns meet the workflow's variables.
 type binding struct {
-	plan     *plan.Plan
-	given    map[string]string
-	options  rows.Options
-	declared []string        // the variables that the workflow's file lists
-	read     map[string]bool // those whose start value a step may read
+	plan      *plan.Plan
+	given     map[string]string
+	options   rows.Options
+	hidden    []string        // see Input
+	concealed map[string]bool // the variables of those columns
+	declared  []string        // the variables that the workflow's file lists
+	read      map[string]bool // those whose start value a step may read
 
 	columns  []rows.Column
 	gives    map[string]bool // the variables that any row gives
@@ -35,7 +37,7 @@ type binding struct {
 
 func newBinding(in Input) (*binding, error) {
 	p := in.Plan
-	b := &binding{plan: p, given: in.Given, read: map[string]bool{}, gives: map[string]bool{},
+	b := &binding{plan: p, given: in.Given, hidden: in.Hidden, concealed: map[string]bool{}, read: map[string]bool{}, gives: map[string]bool{},
 		options: rows.Options{Mentions: p.Names.Mentions, Sheet: in.Sheet, Encoding: in.Encoding, Map: map[string]string{}}}
 	b.options.Known = slices.DeleteFunc(p.Names.All(), func(name string) bool {
 		return strings.HasPrefix(name, template.VariablePrefix) || slices.Contains(workflow.Builtins(), name)
@@ -106,7 +108,11 @@ func (b *binding) bindFile() error {
 // note takes in what one row gives.
 func (b *binding) note(columns []rows.Column, vars map[string]string) {
 	for _, c := range columns {
-		if !b.gives[c.Variable] && (len(b.columns) < mostColumns || b.plan.Names.Mentions(c.Variable)) {
+		if b.concealed[c.Variable] {
+			continue
+		} else if !b.gives[c.Variable] && hides(b.hidden, c) {
+			b.columns, b.concealed[c.Variable] = append(b.columns, c), true
+		} else if !b.gives[c.Variable] && (len(b.columns) < mostColumns || b.plan.Names.Mentions(c.Variable)) {
 			b.columns = append(b.columns, c)
 			b.give(c.Variable)
 		}
@@ -184,7 +190,7 @@ func (s *Source) judge() error {
 		return nil
 	}
 	feeds := map[string]bool{} // the columns that are read under another name
-	var faults []error
+	faults := s.checkHidden()
 	for _, variable := range slices.Sorted(maps.Keys(s.options.Map)) {
 		if at := rows.Find(s.columns, s.options.Map[variable]); at < 0 {
 			faults = append(faults, fmt.Errorf("--map %s=%s: %s%s has no such column; it has %s", variable, s.options.Map[variable], s.name, s.label, s.listColumns()))
@@ -204,7 +210,7 @@ func (s *Source) judge() error {
 		}
 	}
 	for _, c := range s.columns {
-		if c.Name != "" && !s.reads(c.Variable) && !feeds[c.Variable] {
+		if c.Name != "" && !s.reads(c.Variable) && !feeds[c.Variable] && !s.concealed[c.Variable] {
 			unused = append(unused, c.Name)
 		}
 	}
@@ -268,5 +274,8 @@ func listed(label string, names []string) string {
 
 // Remedy says what to do about a variable that no row gives.
 func (s *Source) Remedy(name string) string {
+	if s.concealed[name] {
+		return "--expect names its column, which the workflow must not see"
+	}
 	return fmt.Sprintf("give it a column in %s, which has %s, or use --map %s=COLUMN or --var %[3]s=VALUE", s.name, s.listColumns(), name)
 }

@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"slices"
 	"time"
 
 	"braidrun/pkg/event"
@@ -58,7 +57,7 @@ func (b *Batch) prepare(r *row) {
 	if r.Error != "" {
 		return
 	}
-	cells := event.Event{Vars: r.Vars, Secrets: r.Secrets}
+	cells := b.Source.visible(r.inputRow)
 	err := cmp.Or(b.Unmask(&cells), b.Source.complete(r.Vars))
 	if err == nil {
 		r.work, err = b.Runner.Prepare(r.ID, cells.Vars)
@@ -95,7 +94,8 @@ func (r *row) startValues() map[string]string {
 // run runs a row, and returns the event that ends it.
 func (b *Batch) run(ctx context.Context, r *row) (*event.Event, error) {
 	began := time.Now()
-	b.emit(event.Event{Type: event.StepStarted, Path: r.path, Kind: rowKind, Attempt: 1, Vars: r.Vars, Secrets: slices.Clip(r.Secrets),
+	cells := b.Source.visible(r.inputRow)
+	b.emit(event.Event{Type: event.StepStarted, Path: r.path, Kind: rowKind, Attempt: 1, Vars: cells.Vars, Secrets: cells.Secrets,
 		Text: fmt.Sprintf("%s:%d", b.Source.name, r.Line)})
 	if r.work == nil {
 		return &event.Event{Type: event.StepFinished, Path: r.path, Status: event.Failed, Attempt: 1, Error: r.Error}, nil

@@ -20,6 +20,7 @@ const listedFaults = 20
 // Survey is what is known of a batch's input before the first row runs. Of a stream, that is its start.
 type Survey struct {
 	Rows, Malformed int
+	Unlabelled      int     // rows with no text in a hidden column
 	Faults          []error // of the first malformed rows
 	Warnings        []string
 	// Summary says where each of the workflow's variables comes from, and which columns it does not use.
@@ -41,6 +42,7 @@ type Input struct {
 
 	Sheet, Encoding string
 	Map             []string // each is VARIABLE=COLUMN
+	Hidden          []string // columns that are recorded, and not given to the workflow
 	// Own reports a file that the run itself writes, which is no row of a folder.
 	Own func(path string) bool
 
@@ -159,6 +161,9 @@ func (s *Source) survey(open func() (*rows.Reader, error)) error {
 		s.Rows++
 		if row.Err == nil {
 			s.note(row.Columns, row.Vars)
+			if !s.labelled(row) {
+				s.Unlabelled++
+			}
 		} else {
 			s.Malformed++
 			if s.Malformed <= listedFaults {

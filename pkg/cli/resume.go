@@ -129,6 +129,7 @@ func (f *resumeFlags) override(cmd *cobra.Command, s *runner.Settings) {
 		{"replies", func() { s.Replies, s.Record = f.Replies, "" }},
 		{"send", func() { s.Send = f.Send }},
 		{"record", func() { s.Record = f.Record }},
+		{"cache", func() { s.Cache = f.Cache }},
 		{"max-cost", func() { s.MaxCost = f.MaxCost }},
 		{"max-tokens", func() { s.MaxTokens = f.MaxTokens }},
 		{"workers", func() { s.Workers = f.Workers }},

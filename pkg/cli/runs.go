@@ -11,6 +11,7 @@ import (
 
 	"braidrun/pkg/event"
 	"braidrun/pkg/internal/wording"
+	"braidrun/pkg/llm/cache"
 	"braidrun/pkg/report"
 	"braidrun/pkg/store"
 	"braidrun/pkg/workflow"
@@ -33,7 +34,8 @@ func (a *App) runsCommand() *cobra.Command {
 		Long: `List recorded runs, the latest first. A run whose process was killed is listed as dead.
 
 --prune deletes the runs that ended longer ago than AGE, with their output_dir. It never deletes one
-that is running, and one that is paused or unreadable only if --status names that.`,
+that is running, and one that is paused or unreadable only if --status names that.
+With no filter, it also deletes the replies in the cache that are older than AGE.`,
 		Example: `  braidrun runs --status failed,dead
   braidrun runs --workflow nightly --json
   braidrun runs --prune 30d`,
@@ -121,7 +123,15 @@ func (a *App) prune(list []store.Summary, f *runsFlags) error {
 		}
 	}
 	faults = append(faults, a.listRuns(gone, f.json))
-	if count := wording.Plural(len(gone), "run"); f.dryRun {
+	count := wording.Plural(len(gone), "run")
+	if f.workflow == "" && f.statuses == nil { // a reply belongs to no one run
+		replies, err := cache.In(a.stateDir(f.state)).Prune(age, f.dryRun)
+		faults = append(faults, err)
+		if replies > 0 {
+			count += fmt.Sprintf(", and %d of the replies in the cache", replies)
+		}
+	}
+	if f.dryRun {
 		a.say("would delete %s", count)
 	} else {
 		a.say("deleted %s", count)

@@ -73,6 +73,7 @@ func (f *settingFlags) add(cmd *cobra.Command) {
 	flags.StringVar(&f.Replies, "replies", "", "as --mock, with the answers in `FILE`")
 	flags.BoolVar(&f.Send, "send", false, "with --mock or --replies, send notifications and every request all the same")
 	flags.StringVar(&f.Record, "record", "", "write the models' answers to `FILE`, for --replies")
+	flags.BoolVar(&f.Cache, "cache", false, "reuse a model's reply from an earlier run if the whole request is the same")
 	flags.Float64Var(&f.MaxCost, "max-cost", 0, "pause when model calls have cost this many `USD`")
 	flags.Int64Var(&f.MaxTokens, "max-tokens", 0, "pause when model calls have used `N` tokens")
 	f.addWorkerFlags(cmd)

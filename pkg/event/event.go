@@ -28,6 +28,9 @@ const (
 	Delta     Type = "delta"      // Text: more of a model's reply; empty drops what came before. Never recorded
 	ModelCall Type = "model_call" // Name (provider/model), Usage, DurationMS
 	ToolCall  Type = "tool_call"  // Name, Text (the arguments), Output or Error, DurationMS
+	// CacheHit takes the place of a ModelCall whose reply came from the cache: Name, and the Usage and
+	// DurationMS that it saved.
+	CacheHit Type = "cache_hit"
 	// CallFinished records work inside a step that a resume must not repeat: Name, Hash, Output.
 	CallFinished Type = "call_finished"
 	// FileWritten says that a step changed a file that it was handed: Files has the new digest, and Hash the

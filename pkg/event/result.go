@@ -19,6 +19,7 @@ type Result struct {
 	DurationMS int64             `json:"duration_ms"`
 	Tokens     Tokens            `json:"tokens"`
 	CostUSD    *float64          `json:"cost_usd"`
+	Cache      *CacheResult      `json:"cache,omitempty"`
 	Steps      StepResults       `json:"steps"`
 }
 
@@ -60,7 +61,7 @@ func (steps StepResults) MarshalJSON() ([]byte, error) {
 // Result sums up the state.
 func (s *State) Result() *Result {
 	r := &Result{Run: s.Run.ID, Workflow: s.Run.Workflow, Status: s.Status, Variables: map[string]string{},
-		Tokens: s.Usage.Tokens(), CostUSD: s.Usage.Cost()}
+		Tokens: s.Usage.Tokens(), CostUSD: s.Usage.Cost(), Cache: s.Cache.Result()}
 	if end := s.Finished; end != nil {
 		r.Output, r.Error, r.Paused, r.DurationMS = end.Output, end.Error, end.Paused, end.DurationMS
 		if end.Vars != nil {

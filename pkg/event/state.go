@@ -18,6 +18,7 @@ type State struct {
 	Started  time.Time // of the latest start or resume
 	Finished *Event    // the RunFinished event; nil while running
 	Usage    Usage     // of all starts and resumes
+	Cache    Savings   // of the latest start or resume
 	Progress Count     // of a batch
 	Steps    []*Step   // the top level in file order, or a batch's rows
 	Warnings []*Event
@@ -104,6 +105,8 @@ func (s *State) Apply(e *Event) error {
 		for step := s.byPath[e.Path]; step != nil; step = step.Parent {
 			step.Usage.Add(*e.Usage)
 		}
+	case CacheHit:
+		s.Cache.Add(*e.Usage)
 	case StepStarted:
 		step := s.ensure(e.Path)
 		if step.Status != Running {
@@ -121,6 +124,7 @@ func (s *State) Apply(e *Event) error {
 
 func (s *State) start(e *Event) {
 	s.Run, s.Status, s.Started, s.Finished, s.Warnings = *e.Run, Running, e.Time, nil, nil
+	s.Cache = Savings{}
 	if e.Run.Batch {
 		return
 	}

@@ -38,7 +38,13 @@ func (r Retry) pauses() backoff.Policy {
 
 // Complete asks the first of models, and each of the others if the one before it fails. Its error
 // is an *event.Pause when a cap is reached, and holds a *Halt when the last model's key or credit is gone.
-func (c *Client) Complete(ctx context.Context, models []Model, req Request, retry Retry, l Listener) (reply Reply, err error) {
+func (c *Client) Complete(ctx context.Context, models []Model, req Request, retry Retry, l Listener) (Reply, error) {
+	reply, _, err := c.completeBy(ctx, models, req, retry, l)
+	return reply, err
+}
+
+// completeBy is Complete with the position of the model that answered.
+func (c *Client) completeBy(ctx context.Context, models []Model, req Request, retry Retry, l Listener) (reply Reply, by int, err error) {
 	var before string
 	for i, m := range models {
 		last := i == len(models)-1
@@ -48,10 +54,10 @@ func (c *Client) Complete(ctx context.Context, models []Model, req Request, retr
 		}
 		reply, err = c.complete(ctx, m, req, tries, l)
 		if err == nil {
-			return reply, nil
+			return reply, i, nil
 		}
 		if _, paused := errors.AsType[*event.Pause](err); paused || ctx.Err() != nil {
-			return Reply{}, err
+			return Reply{}, i, err
 		}
 		if !last {
 			l.Emit(event.Event{Type: event.Warning, Text: fmt.Sprintf("%v; falling back on %s", err, models[i+1])})
@@ -59,7 +65,7 @@ func (c *Client) Complete(ctx context.Context, models []Model, req Request, retr
 		}
 	}
 	c.noteHalt(err)
-	return Reply{}, fmt.Errorf("%s%w", before, err)
+	return Reply{}, 0, fmt.Errorf("%s%w", before, err)
 }
 
 // corrections is how often a model is asked again for a reply that is no answer.

@@ -29,6 +29,7 @@ type Options struct {
 	MaxTokens int64
 	Spent     event.Usage   // by earlier attempts at the run
 	Shared    *SharedBudget // a further cap, or nil
+	Caching   *Caching      // nil without --cache
 }
 
 // Client calls models for one run or batch. It is safe for concurrent use.

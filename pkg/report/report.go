@@ -234,6 +234,8 @@ func entryOf(e *event.Event) (entry, bool) {
 		return entry{Title: fmt.Sprintf("attempt %d failed", e.Attempt), Text: e.Error}, true
 	case event.ModelCall:
 		return entry{Title: joined("model "+e.Name, took, tokens(*e.Usage), cost(*e.Usage))}, true
+	case event.CacheHit:
+		return entry{Title: joined("model "+e.Name, "from the cache")}, true
 	case event.ToolCall:
 		if e.Error != "" {
 			return entry{Title: joined("tool "+e.Name+" failed", took), Text: e.Text, Result: e.Error}, true

@@ -11,6 +11,7 @@ import (
 	"braidrun/pkg/internal/outbound"
 	"braidrun/pkg/internal/proc"
 	"braidrun/pkg/llm"
+	"braidrun/pkg/llm/cache"
 	"braidrun/pkg/steps"
 	"braidrun/pkg/steps/agent/tools"
 	"braidrun/pkg/store"
@@ -162,7 +163,7 @@ func (r *Runner) configure(req Request, from origin) (c steps.Config, err error)
 	c = steps.Config{WorkDir: from.home.Dir, StateDir: r.absolute(r.StateDir), Environ: env.list, LookupEnv: env.lookup,
 		Secrets: env.secrets, Procs: proc.NewSupervisor(r.Hurry), Engines: &r.engines, HTTP: r.httpClient(), Recorded: !req.NoRecord, Served: req.Served,
 		Settled: from.settled}
-	c.Outbound = outbound.Policy{Rehearsal: req.mocked() && !req.Send}
+	c.Outbound = outbound.Policy{Rehearsal: (req.mocked() || req.Withhold) && !req.Send}
 	c.HTTP.Transport = c.Outbound.Transport(c.HTTP.Transport)
 	c.Documents, c.Interrupt = &r.documents, r.Interrupt
 	c.Tools = &tools.Host{Documents: c.Documents, Outbound: c.Outbound, WorkDir: c.WorkDir, Ask: req.Confirm, Procs: c.Procs, Environ: env.list, Secrets: env.secrets, StateDir: c.StateDir}
@@ -192,7 +193,13 @@ func (r *Runner) configure(req Request, from origin) (c steps.Config, err error)
 			return c, err
 		}
 	}
-	c.Models, err = llm.New(&r.models, llm.Options{Shared: shared, Getenv: env.get, Model: req.Model, Mock: req.Mock, Replies: c.Replies,
-		Prices: req.Prices, MaxCost: req.MaxCost, MaxTokens: req.MaxTokens, Spent: from.spent})
+	var caching *llm.Caching
+	if req.Cache {
+		caching = &llm.Caching{Cache: cache.In(c.StateDir), Secrets: env.secrets, Repeat: req.Repeat}
+	}
+	spent := from.spent
+	spent.Add(req.SpentElsewhere)
+	c.Models, err = llm.New(&r.models, llm.Options{Caching: caching, Shared: shared, Getenv: env.get, Model: req.Model, Mock: req.Mock, Replies: c.Replies,
+		Prices: req.Prices, MaxCost: req.MaxCost, MaxTokens: req.MaxTokens, Spent: spent})
 	return c, err
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"braidrun/pkg/event"
 	"braidrun/pkg/executor"
 )
 
@@ -42,6 +43,7 @@ type Settings struct {
 	Sheet    string   `json:"sheet,omitempty"`
 	Map      []string `json:"map,omitempty"` // each is VARIABLE=COLUMN
 	Encoding string   `json:"encoding,omitempty"`
+	Hidden   []string `json:"hidden,omitempty"` // columns that the workflow is not given
 
 	Model     string   `json:"model,omitempty"`
 	Mock      bool     `json:"mock,omitempty"`
@@ -51,6 +53,12 @@ type Settings struct {
 	Prices    []string `json:"prices,omitempty"`
 	MaxCost   float64  `json:"max_cost,omitempty"`
 	MaxTokens int64    `json:"max_tokens,omitempty"`
+	// SpentElsewhere is what other runs have used of the same caps. It holds for one command.
+	SpentElsewhere event.Usage `json:"-"`
+	Cache          bool        `json:"cache,omitempty"`
+	Repeat         int         `json:"repeat,omitempty"` // see llm.Caching
+	// Withhold keeps back what a mocked run does, although the models are real.
+	Withhold bool `json:"withhold,omitempty"`
 
 	Workers   string        `json:"workers,omitempty"` // the address of their server
 	Blobs     string        `json:"blobs,omitempty"`

@@ -29,7 +29,7 @@ func (r *Runner) openRows(req Request, from origin) (*batch.Source, error) {
 		return nil, fmt.Errorf("-o %s would write over the rows of --each; name another file", req.Output)
 	}
 	in := batch.Input{Name: req.Each, Dir: from.home.path("."), Recorded: from.recordedRows, Stdin: r.Stdin, Interrupt: r.Interrupt,
-		Sheet: req.Sheet, Encoding: req.Encoding, Map: req.Map, Plan: req.Workflow.Plan, Given: req.Variables}
+		Sheet: req.Sheet, Encoding: req.Encoding, Map: req.Map, Hidden: req.Hidden, Plan: req.Workflow.Plan, Given: req.Variables}
 	in.Own = func(path string) bool {
 		return strings.HasPrefix(r.absolute(path), r.absolute(r.StateDir)+string(filepath.Separator)) ||
 			slices.ContainsFunc([]string{req.Output, req.Record}, func(own string) bool { return own != "" && sameFile(path, from.home.path(own)) })

@@ -100,7 +100,7 @@ func (st *Steps) place(s *executor.Scope, session bool) (place agent.Place, err 
 	if caller := s.Caller(); caller != nil {
 		place.Execution = caller.Path
 	}
-	if session {
+	if session || st.Models.Caches() {
 		place.Apart = itemsApart(s)
 	}
 	if w.Isolated() {

@@ -102,7 +102,7 @@ var errForeign = errors.New("not the journal of a run")
 // complete reports whether e has the parts that its readers take for granted.
 func complete(e *event.Event) bool {
 	return e != nil && e.Type != "" && (e.Type != event.RunStarted || e.Run != nil) &&
-		(e.Type != event.ModelCall || e.Usage != nil) && (e.Type != event.ApprovalDecided || e.Decision != nil)
+		(e.Type != event.ModelCall && e.Type != event.CacheHit || e.Usage != nil) && (e.Type != event.ApprovalDecided || e.Decision != nil)
 }
 
 func (r Record) damaged(line int, err error) error {

@@ -98,7 +98,7 @@ func (v *View) outcome() string {
 	if end.Status == event.Succeeded {
 		when = " in "
 	}
-	text := wording.Join(": ", string(end.Status)+when+milliseconds(end.DurationMS), wording.Join(", ", append(counts, v.state.Usage.Text())...))
+	text := wording.Join(": ", string(end.Status)+when+milliseconds(end.DurationMS), wording.Join(", ", append(counts, v.state.Usage.Text(), v.state.Cache.Text())...))
 	if v.options.Recorded {
 		text += " (run " + Clean(v.state.Run.ID) + ")"
 	}

@@ -31,6 +31,7 @@ type conversation struct {
 
 	set      *tools.Set
 	offered  []tools.Tool
+	asker    llm.Asker
 	request  llm.Request
 	opening  int       // the messages up to the prompt, which compression leaves alone
 	digest   hash.Hash // of all that was said: a recorded call holds only while it is the same
@@ -42,7 +43,7 @@ type conversation struct {
 }
 
 func (c *conversation) run(ctx context.Context, history []llm.Message) (string, error) {
-	c.digest = sha256.New()
+	c.digest, c.asker = sha256.New(), c.newAsker()
 	c.note(c.Name, c.Type.Text, c.instructions(), fmt.Sprint(c.models, c.settings), strconv.FormatBool(c.rt.Client.Mocked()))
 	if t := c.limits.temperature; t != nil {
 		c.note(fmt.Sprint(*t))
@@ -95,6 +96,7 @@ func (c *conversation) run(ctx context.Context, history []llm.Message) (string, 
 			return answer, nil
 		}
 		c.rejected++
+		c.asker.Refuse() // one that came through a tool has been kept
 		if c.rejected == answerTries {
 			c.step.Forget() // it came through a tool, so next has recorded it
 			return "", c.unusable(fault, reply.Text)
@@ -209,7 +211,10 @@ func (c *conversation) next(ctx context.Context, key string) (turn, error) {
 		}
 		got, fresh.Setting = true, setting
 		c.record(fresh)
-		return fresh, c.deadEnd(fresh)
+		if err = c.deadEnd(fresh); err != nil {
+			c.asker.Refuse()
+		}
+		return fresh, err
 	})
 	if err == nil && !got {
 		c.enter(reply.Setting)
@@ -275,10 +280,10 @@ func (c *conversation) complete(ctx context.Context) (llm.Reply, error) {
 	case c.rounds == 0 || c.choose == llm.ChooseNone:
 		req.ToolChoice = c.choose // a call that is forced every time would never end
 	}
-	return c.send(ctx, req, c.parent == nil)
+	return c.send(ctx, req, c.parent == nil, c.usable)
 }
 
-func (c *conversation) send(ctx context.Context, req llm.Request, shown bool) (reply llm.Reply, err error) {
+func (c *conversation) send(ctx context.Context, req llm.Request, shown bool, usable func(llm.Reply) bool) (reply llm.Reply, err error) {
 	req.Step = c.place.Path + c.q.Suffix
 	req.MaxTokens, req.Temperature, req.SoftTemperature = c.limits.maxTokens, c.limits.temperature, c.softTemperature
 	if c.q.Decision && c.softTemperature {
@@ -295,7 +300,7 @@ func (c *conversation) send(ctx context.Context, req llm.Request, shown bool) (r
 		}
 	}
 	err = c.work(ctx, func(ctx context.Context) (err error) {
-		reply, err = c.rt.Client.Complete(ctx, c.models, req, c.limits.retry, listener)
+		reply, err = c.asker.Complete(ctx, c.models, req, c.limits.retry, listener, usable)
 		return err
 	})
 	return reply, err

@@ -50,6 +50,7 @@ func (c *conversation) enter(s *setting) {
 	if c.folders == "" {
 		c.request.System = Paragraphs(c.instructions(), s.Tools, "Your last reply is the result of this task, and no one is there to answer questions.")
 		c.request.Situation = "Today is " + s.Date + ".\n" + s.folders()
+		c.asker.Date = s.Date
 	} else {
 		c.request.Messages = append(c.request.Messages, llm.Message{Role: llm.User, Text: "Your folders have moved.\n" + s.folders()})
 	}
