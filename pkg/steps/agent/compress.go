@@ -45,7 +45,11 @@ func (c *conversation) compress(ctx context.Context, key string) error {
 func (c *conversation) summary(ctx context.Context, key, work string, mayShorten bool) (turn, error) {
 	return c.once(key, func() (turn, error) {
 		text := Paragraphs("The task:", c.q.Prompt, "The work:", work)
-		reply, err := c.send(ctx, llm.Request{System: summaryPrompt, Messages: []llm.Message{{Role: llm.User, Text: text}}}, false, hasText)
+		system := summaryPrompt
+		if most := c.limits.maxTokens; most > 0 { // a summary that is cut short fails the step
+			system += fmt.Sprintf(" Use fewer than %d words.", most/2)
+		}
+		reply, err := c.send(ctx, llm.Request{System: system, Messages: []llm.Message{{Role: llm.User, Text: text}}}, false, hasText)
 		if err == nil && reply.Text == "" {
 			err = errors.New("the summary is empty")
 		}
