@@ -24,6 +24,13 @@ func Earlier[T any](s *Scope, pick func(n *plan.Node, output string) (T, bool)) 
 	if s.frame.outer != nil {
 		values = Earlier(s.frame.outer, pick)
 	}
+	// In a chain, no step is met twice, and the order is known.
+	var chain []*picked[T]
+	nearest := pickedBefore(s.frame, s.Node, pick)
+	for ; len(nearest) == 1; nearest = nearest[0].before {
+		chain = append(chain, nearest[0])
+	}
+	slices.Reverse(chain)
 	var all []*picked[T]
 	seen := map[*picked[T]]bool{}
 	add := func(more []*picked[T]) {
@@ -33,12 +40,13 @@ func Earlier[T any](s *Scope, pick func(n *plan.Node, output string) (T, bool)) 
 			}
 		}
 	}
-	add(pickedBefore(s.frame, s.Node, pick))
+	add(nearest)
 	for i := 0; i < len(all); i++ {
 		add(all[i].before)
 	}
 	slices.SortFunc(all, func(a, b *picked[T]) int { return a.rank - b.rank })
-	for _, p := range all {
+	values = slices.Grow(values, len(all)+len(chain))
+	for _, p := range append(all, chain...) {
 		values = append(values, p.value)
 	}
 	return values

@@ -2,6 +2,7 @@ package rows
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"io"
 	"iter"
@@ -130,6 +131,10 @@ func (r *Reader) openSheet(all iter.Seq2[sheet.Row, error]) (*candidate, error) 
 	if len(ahead) == 0 {
 		return nil, nil
 	}
+	ahead, err := r.joinHeader(ahead)
+	if err != nil {
+		return nil, err
+	}
 	list := make([]candidate, len(ahead))
 	for i, row := range ahead {
 		list[i] = candidate{cells: slices.Concat(row.Cells, make([]string, width-len(row.Cells))), line: row.Number, lines: 1}
@@ -158,6 +163,25 @@ func (r *Reader) openSheet(all iter.Seq2[sheet.Row, error]) (*candidate, error) 
 		}
 	}
 	return c, nil
+}
+
+// joinHeader makes one row of a header that merged cells spread over several. A lower heading takes the place
+// of the one above it.
+func (r *Reader) joinHeader(rows []sheet.Row) ([]sheet.Row, error) {
+	top := slices.IndexFunc(rows, func(row sheet.Row) bool { return r.names.wanted(row.Cells) > 0 })
+	for top >= 0 && top+1 < len(rows) && r.names.wanted(rows[top+1].Repeated) > 0 {
+		upper, lower := rows[top].Cells, rows[top+1].Cells
+		joined := slices.Concat(lower, make([]string, max(len(upper)-len(lower), 0)))
+		for i, heading := range upper {
+			joined[i] = cmp.Or(joined[i], heading)
+		}
+		if r.names.wanted(joined) < r.names.wanted(slices.Concat(upper, lower)) {
+			return nil, r.fault(rows[top].Number, errors.New("the header takes two rows, and a variable's name stands above other headings: make it one row"))
+		}
+		rows[top+1].Cells = joined
+		rows = slices.Delete(rows, top, top+1)
+	}
+	return rows, nil
 }
 
 // sheetRow fails a row for a formula with no value only if the workflow looks for that column.

@@ -1,6 +1,7 @@
 package rows
 
 import (
+	"errors"
 	"fmt"
 	"path/filepath"
 	"strings"
@@ -50,6 +51,27 @@ func TestWhichSheetIsRead(t *testing.T) {
 		if got := first(OpenFile(path, "a.xlsx", Options{Known: []string{"note"}, Sheet: c.named})); !strings.Contains(got, c.want) {
 			t.Errorf("%q: got %s, want %s", c.sheets, got, c.want)
 		}
+	}
+}
+
+func TestAHeaderOfTwoRows(t *testing.T) {
+	file, path := excelize.NewFile(), filepath.Join(t.TempDir(), "a.xlsx")
+	for i, row := range [][]string{{"note", "Score", "", "By"}, {"", "min", "max"}, {"a", "1", "2", "Ann"}} {
+		_ = file.SetSheetRow("Sheet1", fmt.Sprint("A", i+1), &row)
+	}
+	if err := errors.Join(file.MergeCell("Sheet1", "A1", "A2"), file.MergeCell("Sheet1", "B1", "C1"), file.SaveAs(path)); err != nil {
+		t.Fatal(err)
+	}
+	r, err := OpenFile(path, "a.xlsx", Options{Known: []string{"note"}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer r.Close()
+	if got := fmt.Sprint(r.Peek().Vars); got != "map[By:Ann max:2 min:1 note:a]" {
+		t.Errorf("got %s", got)
+	}
+	if got := first(OpenFile(path, "a.xlsx", Options{Known: []string{"note", "score"}})); !strings.Contains(got, "the header takes two rows") {
+		t.Errorf("with a variable in the upper row: got %s", got)
 	}
 }
 

@@ -40,7 +40,7 @@ type merge struct {
 }
 
 // fill repeats merged cells. Call it with each row in turn.
-func (l *layout) fill(row int, cells []string) []string {
+func (l *layout) fill(row int, cells []string) (filled, repeated []string) {
 	for ; len(l.merges) > 0 && l.merges[0].top <= row; l.merges = l.merges[1:] {
 		if m := l.merges[0]; m.column <= len(cells) {
 			m.text = cells[m.column-1]
@@ -51,8 +51,11 @@ func (l *layout) fill(row int, cells []string) []string {
 	for _, m := range l.open {
 		cells = widen(cells, m.column)
 		cells[m.column-1] = m.text
+		if m.top < row {
+			repeated = append(repeated, m.text)
+		}
 	}
-	return cells
+	return cells, repeated
 }
 
 // layout reads a sheet through. That also finds broken XML, which the iterator takes for the last row.

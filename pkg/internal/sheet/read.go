@@ -82,6 +82,8 @@ func (b *Book) Sheets() (sheets []Sheet) {
 type Row struct {
 	Number int      // from 1, as the spreadsheet shows it
 	Cells  []string // from column A to the last one that holds something
+	// Repeated are the texts of the merged cells that began in a row above.
+	Repeated []string
 	// Unsaved lists the cells, from 0, whose formula was saved with no value, as some programs do. Each holds
 	// its formula, and Err says so.
 	Unsaved []int
@@ -124,7 +126,7 @@ func (b *Book) eachRow(name string, visit func(Row) bool) error {
 			row.Err = NoValue(f.column-1, number)
 		}
 		empty := !slices.ContainsFunc(cells, func(cell string) bool { return cell != "" })
-		row.Cells = layout.fill(number, cells)
+		row.Cells, row.Repeated = layout.fill(number, cells)
 		if !empty && !visit(row) {
 			return nil
 		}

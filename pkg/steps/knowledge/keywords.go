@@ -36,24 +36,30 @@ func indexKeywords(passages []string) *keywordIndex {
 	return index
 }
 
-// keywordScores is Okapi BM25, with statistics from the searched documents alone.
+// keywordScores is Okapi BM25, with statistics from the searched documents alone. A document with none of
+// the terms gets no scores.
 func keywordScores(docs []searched, query string) [][]float64 {
 	const k1, b = 1.2, 0.75
 	scores := make([][]float64, len(docs))
 	passages, length := 0.0, 0.0
-	for d, doc := range docs {
-		scores[d] = make([]float64, len(doc.passages))
+	for _, doc := range docs {
 		passages += float64(len(doc.passages))
 		length += float64(doc.keywords().total)
 	}
 	for _, term := range queryTerms(query) {
 		holders := 0.0
-		for _, doc := range docs {
-			holders += float64(len(doc.keywords().postings[term]))
+		var holding []int
+		for d, doc := range docs {
+			if found := len(doc.keywords().postings[term]); found > 0 {
+				holders, holding = holders+float64(found), append(holding, d)
+			}
 		}
 		rarity := math.Log(1 + (passages-holders+0.5)/(holders+0.5))
-		for d, doc := range docs {
-			index := doc.keywords()
+		for _, d := range holding {
+			index := docs[d].keywords()
+			if scores[d] == nil {
+				scores[d] = make([]float64, len(index.lengths))
+			}
 			for _, p := range index.postings[term] {
 				count, relative := float64(p.count), float64(index.lengths[p.passage])*passages/length
 				scores[d][p.passage] += rarity * count * (k1 + 1) / (count + k1*(1-b+b*relative))

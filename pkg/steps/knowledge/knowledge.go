@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"braidrun/pkg/internal/document"
 )
@@ -76,12 +77,14 @@ func (m *memo[K, V]) get(key K, compute func() (V, error)) (V, error) {
 type Text struct {
 	document.Document
 	cuts memo[cut, *prepared]
+	last atomic.Pointer[prepared] // spares most searches the look-up in cuts
 }
 
 type cut struct{ size, overlap int }
 
 // prepared is a text cut into passages.
 type prepared struct {
+	cut      cut
 	passages []string
 	places   []*document.Place // of each passage
 	keywords func() *keywordIndex
@@ -90,8 +93,11 @@ type prepared struct {
 
 // prepare cuts each page by itself, so that a passage has one place.
 func (t *Text) prepare(c cut) *prepared {
+	if p := t.last.Load(); p != nil && p.cut == c {
+		return p
+	}
 	p, _ := t.cuts.get(c, func() (*prepared, error) {
-		p := &prepared{}
+		p := &prepared{cut: c}
 		for _, part := range t.Parts {
 			passages := split(part.Text, c.size, c.overlap)
 			p.passages = append(p.passages, passages...)
@@ -101,6 +107,7 @@ func (t *Text) prepare(c cut) *prepared {
 		p.digests = sync.OnceValue(func() []digest { return digests(p.passages) })
 		return p, nil
 	})
+	t.last.Store(p)
 	return p
 }
 
@@ -150,6 +157,7 @@ func rounded(score float64) float64 { return math.Round(score*1e4) / 1e4 }
 
 // admit applies the caps, which cover all the documents, and then the tags.
 func admit(q Query) (docs []searched, leftOut []string, err error) {
+	docs = make([]searched, 0, len(q.Documents))
 	count, chunks := 0, 0
 	for _, doc := range q.Documents {
 		p := doc.Text.prepare(cut{q.ChunkSize, q.ChunkOverlap})
