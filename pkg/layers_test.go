@@ -18,6 +18,7 @@ var layers = [][]string{
 	{"workflow/template"},
 	{"condition"},
 	{"steps/fetch", "workflow"},
+	{"workflow/testfile"},
 	{"parser", "steps/script/binding", "workflow/schema"},
 	{"steps/function"},
 	{"plan"},
@@ -32,7 +33,7 @@ var layers = [][]string{
 	{"runner"},
 	{"terminal"},
 	{"report", "trial/outcome"},
-	{"trial/diff", "trial/eval"},
+	{"trial/diff", "trial/eval", "trial/suite"},
 	{"server"},
 	{"cli"},
 }

@@ -47,6 +47,23 @@ func TestDocsExamples(t *testing.T) {
 	}
 }
 
+// TestDocsTestFile runs the test file that opens its page, on the workflow before it.
+func TestDocsTestFile(t *testing.T) {
+	t.Parallel()
+	page, err := os.ReadFile(repository + "/docs/testing-workflows.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	blocks := regexp.MustCompile("(?ms)^```yaml\n(.*?)^```").FindAllStringSubmatch(string(page), 2)
+	dir := folderWith(t, "flow.yaml", blocks[0][1])
+	if err := os.WriteFile(filepath.Join(dir, "flow.test.yaml"), []byte(blocks[1][1]), 0o644); err != nil {
+		t.Fatal(err)
+	}
+	if got := finish(t, command(dir, "test")); got.code != 0 || !strings.Contains(got.stdout, "2 passed") {
+		t.Errorf("%+v", got)
+	}
+}
+
 // TestManualLinks runs the README's first command, which checks the links of every page.
 func TestManualLinks(t *testing.T) {
 	t.Parallel()

@@ -111,6 +111,7 @@ Exit codes: 0 success; 1 the run failed, or a check found something; 2 nothing w
 	root.SetFlagErrorFunc(flagError)
 	root.AddCommand(
 		a.validateCommand(),
+		a.testCommand(),
 		a.runCommand(),
 		a.runsCommand(),
 		a.showCommand(),

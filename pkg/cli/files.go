@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 
 	"braidrun/pkg/internal/textfile"
 	"braidrun/pkg/parser"
@@ -14,7 +15,7 @@ import (
 // stdinName stands for "-" in diagnostics.
 const stdinName = "stdin"
 
-// workflowFiles replaces each folder among paths with the workflows below it.
+// workflowFiles replaces each folder among paths with the workflows and test files below it.
 func workflowFiles(paths []string) (files []string, err error) {
 	for _, path := range paths {
 		if info, err := os.Stat(path); err != nil || !info.IsDir() {
@@ -25,6 +26,11 @@ func workflowFiles(paths []string) (files []string, err error) {
 		if err != nil {
 			return nil, err
 		}
+		tests, err := parser.FindTests(path)
+		if err != nil {
+			return nil, err
+		}
+		found = slices.Compact(slices.Sorted(slices.Values(append(found, tests...))))
 		if len(found) == 0 {
 			return nil, fmt.Errorf("no workflow is in %s: a workflow is a .yaml or .yml file with a workflow key", path)
 		}
@@ -48,13 +54,18 @@ func (a *App) source(path string, raw io.Writer) (*diag.Source, error) {
 
 // load reads and checks a workflow file, or with "-" stdin.
 func (a *App) load(path string) (*runner.Workflow, error) {
-	if path != "-" {
-		return runner.Load(path)
-	}
 	src, err := a.source(path, io.Discard)
 	if err != nil {
 		return nil, err
 	}
+	w, err := checkWorkflow(src)
+	if err == nil && w.Faults.Fatal() && parser.IsTest(path, src.Text) {
+		return nil, fmt.Errorf("%s is a test file; run it with braidrun test", src.Name)
+	}
+	return w, err
+}
+
+func checkWorkflow(src *diag.Source) (*runner.Workflow, error) {
 	bundle, err := parser.NewBundle(src.Name, src.Text)
 	if err != nil {
 		return nil, err

@@ -25,7 +25,7 @@ func (a *App) fmtCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "fmt PATH...",
 		Short: "Rewrite workflows in the canonical style",
-		Long: `Rewrite workflow files, or all the workflows below a folder, in the canonical style. "-" filters stdin.
+		Long: `Rewrite workflows and test files, or all of them below a folder, in the canonical style. "-" filters stdin.
 
 Comments, blank lines, anchors, quotes and the bytes of scripts and prompts are kept.
 A file that is not well formed is reported and left as it is.`,

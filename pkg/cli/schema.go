@@ -8,6 +8,7 @@ import (
 
 func (a *App) schemaCommand() *cobra.Command {
 	var file string
+	var test bool
 	cmd := &cobra.Command{
 		Use:   "schema",
 		Short: "Print the JSON Schema of workflow files",
@@ -15,10 +16,14 @@ func (a *App) schemaCommand() *cobra.Command {
 
 For completion and checks in an editor, save it and start each workflow with the line:
 # yaml-language-server: $schema=braidrun.schema.json`,
-		Example: "  braidrun schema -o braidrun.schema.json",
+		Example: "  braidrun schema -o braidrun.schema.json\n  braidrun schema --test -o braidrun.test.schema.json",
 		Args:    arguments(0, 0),
 		RunE: func(*cobra.Command, []string) error {
-			text, err := schema.JSON()
+			generate := schema.JSON
+			if test {
+				generate = schema.TestJSON
+			}
+			text, err := generate()
 			if err != nil {
 				return err
 			}
@@ -26,5 +31,6 @@ For completion and checks in an editor, save it and start each workflow with the
 		},
 	}
 	cmd.Flags().StringVarP(&file, "output", "o", "", "write to `FILE`, not stdout")
+	cmd.Flags().BoolVar(&test, "test", false, "print the schema of test files")
 	return cmd
 }

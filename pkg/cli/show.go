@@ -15,7 +15,9 @@ import (
 	"braidrun/pkg/report"
 	"braidrun/pkg/report/graph"
 	"braidrun/pkg/runner"
+	"braidrun/pkg/store"
 	"braidrun/pkg/terminal"
+	"braidrun/pkg/trial/suite"
 )
 
 func graphForms() []string { return []string{"mermaid", "dot"} }
@@ -75,6 +77,12 @@ func (a *App) show(cmd *cobra.Command, args []string, f *showFlags) error {
 		return err
 	}
 	record, err := a.findRun(f.state, argument(args, 0), len(args) > 0)
+	if errors.Is(err, store.ErrNotFound) && len(args) > 0 {
+		tests := stateFlag{suite.StateDir(a.stateDir(f.state))}
+		if ofTest, missing := a.findRun(tests, args[0], true); missing == nil {
+			record, err = ofTest, nil
+		}
+	}
 	if err != nil {
 		return err
 	}

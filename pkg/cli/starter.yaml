@@ -1,5 +1,6 @@
 # Run it:    braidrun run flow.yaml --var topic=tides
 # Check it:  braidrun validate flow.yaml
+# Test it:   braidrun test flow.yaml
 
 name: starter
 

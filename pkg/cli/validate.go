@@ -3,10 +3,13 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"io"
 
 	"github.com/spf13/cobra"
 
+	"braidrun/pkg/parser"
 	"braidrun/pkg/terminal"
+	"braidrun/pkg/trial/suite"
 	"braidrun/pkg/workflow/diag"
 )
 
@@ -16,7 +19,7 @@ func (a *App) validateCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "validate PATH...",
 		Short: "Check workflows and report every fault",
-		Long:  "Check workflow files, or all the workflows below a folder, and report every fault. Nothing is run.",
+		Long:  "Check workflows and test files, or all of them below a folder, and report every fault. Nothing is run.",
 		Example: `  braidrun validate flow.yaml
   braidrun validate --strict --format github workflows/`,
 		Args: arguments(1, -1),
@@ -38,11 +41,8 @@ func (a *App) validate(paths []string, format string, strict bool) error {
 	var faults diag.List
 	var unreadable error
 	for _, file := range files {
-		if w, err := a.load(file); err != nil {
-			unreadable = errors.Join(unreadable, err)
-		} else {
-			faults = append(faults, w.Faults...)
-		}
+		found, err := a.faultsOf(file)
+		faults, unreadable = append(faults, found...), errors.Join(unreadable, err)
 	}
 	faults = faults.Sorted()
 	if err := errors.Join(terminal.Diagnostics(a.Stdout, faults, format), unreadable); err != nil {
@@ -62,6 +62,22 @@ func (a *App) validate(paths []string, format string, strict bool) error {
 		return &exit{code: exitFailed}
 	}
 	return nil
+}
+
+// faultsOf checks a workflow or a test file.
+func (a *App) faultsOf(path string) (diag.List, error) {
+	src, err := a.source(path, io.Discard)
+	if err != nil {
+		return nil, err
+	}
+	if parser.IsTest(path, src.Text) {
+		return suite.Load(src).Faults, nil
+	}
+	w, err := checkWorkflow(src)
+	if err != nil {
+		return nil, err
+	}
+	return w.Faults, nil
 }
 
 func counted(n int, noun string) string {

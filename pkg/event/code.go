@@ -8,6 +8,8 @@ type Code string
 
 // The codes, each with the Type that it belongs to.
 const (
+	MessageWithheld Code = "message_withheld" // Notice: a rehearsal kept back the message in Output, for the channel in Name
+	RequestWithheld Code = "request_withheld" // Notice: a step made a request in a test, where none is sent
 	RateLimited     Code = "rate_limited"     // Waiting: a provider's rate limit holds a call back
 	RejectionStands Code = "rejection_stands" // Notice: an earlier attempt at the run saw this gate rejected
 	ToolsOffered    Code = "tools_offered"    // Delta: the words that follow may lead up to a tool call, and not be the answer

@@ -63,7 +63,8 @@ func (s *Scope) Send(ctx context.Context, name, inputs, channel, message string)
 	_, withheld = errors.AsType[*outbound.Withheld](err)
 	switch {
 	case withheld:
-		s.Notice("the message to %s, which a rehearsal sends only with --send: %s", channel, message)
+		s.Emit(event.Event{Type: event.Notice, Code: event.MessageWithheld, Name: channel, Output: message,
+			Text: fmt.Sprintf("the message to %s, which a rehearsal sends only with --send: %s", channel, message)})
 	case errors.Is(err, ErrNoChannel):
 		s.Warn("the message to %s was not sent (%v): %s", channel, err, message)
 	case err != nil:

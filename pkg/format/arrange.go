@@ -9,7 +9,7 @@ import (
 
 // arrange makes a document canonical: it orders keys, marks the lists of names, and tidies.
 func arrange(d *document) {
-	top().arrange(d.root, d.root.hasAnchor())
+	topOf(d.root).arrange(d.root, d.root.hasAnchor())
 	tidy(d)
 }
 

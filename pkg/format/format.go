@@ -32,7 +32,7 @@ func Format(src *diag.Source) (string, diag.List) {
 func Fix(src *diag.Source) (string, []Repair, diag.List) {
 	c := convert(src, false)
 	var repairs []Repair
-	if c.doc != nil {
+	if c.doc != nil && topOf(c.doc.root) == top() {
 		repairs = fix(c.doc.root)
 	}
 	return c.formatted(), repairs, c.faults

@@ -9,6 +9,7 @@ import (
 	"braidrun/pkg/condition"
 	"braidrun/pkg/parser"
 	"braidrun/pkg/workflow"
+	"braidrun/pkg/workflow/testfile"
 )
 
 // place is what the key table says of a position in a file.
@@ -20,6 +21,17 @@ type place struct {
 }
 
 func top() place { return place{t: workflow.Root()} }
+
+// topOf is top for a document that may be a test file, which has cases and no list of steps.
+func topOf(root *node) place {
+	has := func(name string) bool {
+		return slices.ContainsFunc(root.entries, func(e *entry) bool { return e.key != nil && e.name() == name && e.value.follow().kind == list })
+	}
+	if has("cases") && !has("workflow") {
+		return place{t: testfile.Root()}
+	}
+	return top()
+}
 
 func (p place) is(shape workflow.Shape) bool { return p.t != nil && p.t.Shape == shape }
 

@@ -24,6 +24,8 @@ type Cue struct {
 	// Fallback, if set, is a path whose replies serve if the file has none under those.
 	Fallback string
 	Agent    string
+	// Asked returns a digest of the prompt, which a recorded reply must have been given for. It may be nil.
+	Asked func() string
 	// Fitting is an answer that the asker will accept. With none, the answer fits Schema, if there is one.
 	Fitting string
 	Schema  json.RawMessage
@@ -33,11 +35,10 @@ type Cue struct {
 // depends on the cue alone.
 func (c *Client) Mock(cue Cue) (Message, error) {
 	if r := c.options.Replies; r != nil {
-		n := r.next(cue.Path, cue.Suffix)
-		if n == nil && cue.Fallback != "" {
-			n = r.next(cue.Fallback, "")
-		}
-		if n != nil {
+		n, err := r.answer(cue)
+		if err != nil {
+			return Message{}, err
+		} else if n != nil {
 			return scripted(n)
 		}
 	}
@@ -46,7 +47,10 @@ func (c *Client) Mock(cue Cue) (Message, error) {
 		root := gjson.ParseBytes(cue.Schema)
 		text = sampler{root: root}.value(root, 0, 0)
 	}
-	return Message{Role: Assistant, Text: cmp.Or(text, MockText(cue.Agent, cue.Path+cue.Suffix))}, nil
+	shaped := text != ""
+	text = cmp.Or(text, MockText(cue.Agent, cue.Path+cue.Suffix))
+	c.options.Replies.noteMadeUp(MadeUp{Path: cue.Path, Suffix: cue.Suffix, Text: text, Shaped: shaped})
+	return Message{Role: Assistant, Text: text}, nil
 }
 
 // MockText is the made-up answer to a question that any text fits.

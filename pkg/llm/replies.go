@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -23,59 +24,137 @@ const (
 	errorTag = "!error"
 	toolsTag = "!tools"
 	jsonTag  = "!json"
+	// recordedTag marks the list of replies that --record wrote for a step.
+	recordedTag = "!recorded"
 )
 
-// Replies are the scripted answers of --replies, by step.
-type Replies struct {
-	file    string
+// script is a mapping of steps to their replies.
+type script struct {
+	keys    []*yaml.Node // in file order
 	entries map[string]*yaml.Node
-	keys    []*yaml.Node
+}
+
+// Replies are the scripted answers of --replies, by step. This file reads them, and replay.go hands them out.
+type Replies struct {
+	file string
+	script
+	recording bool     // --record wrote some of them
+	rows      *rowFile // the entries of a large batch's rows, which script then lacks; or nil
+	test      *testLog // nil but in a test
 
 	mu    sync.Mutex
-	asked map[string]int // calls so far, by path
+	plays map[int]*play // by row; noRow outside a batch
+	drift *Drift        // the first
 }
 
 // LoadReplies reads a replies file.
 func LoadReplies(file string) (*Replies, error) {
+	info, err := os.Stat(file)
+	if err == nil && info.Size() > largeFile {
+		r, err := loadByRow(file)
+		// A row that cannot be read alone may use an anchor from another.
+		if err == nil || info.Size() > textfile.MaxSize {
+			return r, err
+		}
+	}
 	text, err := textfile.Read(file)
 	if err != nil {
 		return nil, err
 	}
-	var doc yaml.Node
+	top, err := parseReplies(file, text)
+	if err != nil {
+		return nil, err
+	}
+	if top == nil {
+		return nil, fmt.Errorf("%s is empty; write STEP: REPLY on each line, or use --mock", file)
+	}
+	return NewReplies(file, top)
+}
+
+// NewReplies takes replies from a mapping that stands in a file. With nil, there are none.
+func NewReplies(file string, top *yaml.Node) (*Replies, error) {
+	s, err := readScript(file, top)
+	return &Replies{file: file, script: s, recording: s.recorded(), plays: map[int]*play{}}, err
+}
+
+// parseReplies returns nil for a text that holds nothing.
+func parseReplies(file, text string) (top *yaml.Node, err error) {
 	for decoder := yaml.NewDecoder(strings.NewReader(text)); ; {
 		var next yaml.Node
 		if err := decoder.Decode(&next); errors.Is(err, io.EOF) {
-			break
+			return top, nil
 		} else if err != nil {
 			return nil, fmt.Errorf("%s is not valid YAML: %s", file, strings.TrimPrefix(err.Error(), "yaml: "))
 		}
 		if next.Content[0].Tag == "!!null" {
 			continue
 		}
-		if doc.Content != nil {
+		if top != nil {
 			return nil, fmt.Errorf("%s:%d: a second YAML document starts here; remove the --- line", file, next.Line)
 		}
-		doc = next
+		top = next.Content[0]
 	}
-	r := &Replies{file: file, entries: map[string]*yaml.Node{}, asked: map[string]int{}}
-	if len(doc.Content) == 0 {
-		return nil, fmt.Errorf("%s is empty; write STEP: REPLY on each line, or use --mock", file)
+}
+
+func readScript(file string, top *yaml.Node) (script, error) {
+	s := script{entries: map[string]*yaml.Node{}}
+	if top == nil {
+		return s, nil
 	}
 	// Decoding refuses a repeated key, an alias that holds itself, and aliases that expand without end.
-	if err := doc.Decode(new(any)); err != nil {
-		return nil, fmt.Errorf("%s: %s", file, strings.Join(strings.Fields(strings.TrimPrefix(err.Error(), "yaml: ")), " "))
+	if err := top.Decode(new(any)); err != nil {
+		return s, fmt.Errorf("%s: %s", file, strings.Join(strings.Fields(strings.TrimPrefix(err.Error(), "yaml: ")), " "))
 	}
-	top := doc.Content[0]
 	if top.Kind != yaml.MappingNode {
-		return nil, fmt.Errorf("%s:%d: expected a mapping of step names to replies", file, top.Line)
+		return s, fmt.Errorf("%s:%d: expected a mapping of step names to replies", file, top.Line)
 	}
 	for _, pair := range pairs(top) {
-		if err := checkReply(pair[1]); err != nil {
-			return nil, fmt.Errorf("%s:%w", file, err)
+		check := checkReply
+		if resolved(pair[1]).Tag == recordedTag {
+			check = checkRecorded
 		}
-		r.keys, r.entries[pair[0].Value] = append(r.keys, pair[0]), pair[1]
+		if err := check(pair[1]); err != nil {
+			return s, fmt.Errorf("%s:%w", file, err)
+		}
+		s.keys, s.entries[pair[0].Value] = append(s.keys, pair[0]), pair[1]
 	}
-	return r, nil
+	return s, nil
+}
+
+func (s script) recorded() bool {
+	return slices.ContainsFunc(s.keys, func(key *yaml.Node) bool { return resolved(s.entries[key.Value]).Tag == recordedTag })
+}
+
+func checkRecorded(n *yaml.Node) error {
+	n = resolved(n)
+	if n.Kind != yaml.SequenceNode {
+		return fmt.Errorf("%d: %s takes a list of {%s: DIGEST, %s: REPLY}", n.Line, recordedTag, digestKey, replyKey)
+	}
+	for _, item := range n.Content {
+		_, reply := recordedCall(item)
+		if reply == nil || isList(reply) {
+			return fmt.Errorf("%d: a recorded call has one %s, and perhaps a %s", item.Line, replyKey, digestKey)
+		}
+		if err := checkReply(reply); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// recordedCall returns no reply if the call has a key that means nothing.
+func recordedCall(n *yaml.Node) (digest string, reply *yaml.Node) {
+	for _, pair := range pairs(n) {
+		switch pair[0].Value {
+		case digestKey:
+			digest = resolved(pair[1]).Value
+		case replyKey:
+			reply = resolved(pair[1])
+		default:
+			return "", nil
+		}
+	}
+	return digest, reply
 }
 
 func checkReply(n *yaml.Node) error {
@@ -102,7 +181,7 @@ func checkReply(n *yaml.Node) error {
 // Check reports a name in the file that is not among names, which would otherwise be ignored.
 // names holds steps, and steps with a suffix that starts with ":". Any may go on with a sub-agent's.
 func (r *Replies) Check(names []string) error {
-	for _, key := range r.keys {
+	for _, key := range r.samples() {
 		path, _, _ := strings.Cut(key.Value, ":sub_agent.")
 		unknown := unknownIn(path, "", names)
 		for end := strings.LastIndex(path, ":"); end > 0 && unknown != ""; end = strings.LastIndex(path[:end], ":") {
@@ -133,11 +212,31 @@ func unknownIn(path, suffix string, names []string) string {
 	return ""
 }
 
+// samples returns the keys, with one standing for all that differ only in a large batch's row or item.
+func (r *Replies) samples() []*yaml.Node {
+	if r.rows == nil {
+		return r.keys
+	}
+	return slices.Concat(r.keys, r.rows.samples)
+}
+
+// Covers reports whether a step of that name, with that suffix, gets no made-up reply that a run may be lenient with.
+func (r *Replies) Covers(step, suffix string) bool {
+	return r.recording || r.test != nil || slices.ContainsFunc(r.samples(), func(key *yaml.Node) bool {
+		path, ok := strings.CutSuffix(key.Value, suffix)
+		names, _ := splitPath(path)
+		return ok && (path == step || len(names) > 0 && names[len(names)-1] == step)
+	})
+}
+
 // Digest returns what is scripted, for telling whether earlier answers still hold.
 func (r *Replies) Digest() string {
 	var b strings.Builder
 	for _, key := range r.keys {
 		b.WriteString(key.Value + r.entries[key.Value].Tag + nodeJSON(r.entries[key.Value]))
+	}
+	if r.rows != nil {
+		b.Write(r.rows.digest)
 	}
 	return b.String()
 }
@@ -157,39 +256,6 @@ func splitPath(path string) (names []string, indexes []int) {
 	slices.Reverse(names)
 	slices.Reverse(indexes)
 	return names, indexes
-}
-
-// next returns the reply for the next call at path, or nil. Lists are indexed by item where the
-// path has items, never by arrival, so that the answers are the same at every -j.
-func (r *Replies) next(path, suffix string) *yaml.Node {
-	n := r.entries[path+suffix]
-	var indexes []int
-	if n == nil {
-		var names []string
-		names, indexes = splitPath(path)
-		for from := 0; n == nil && from < len(names); from++ {
-			n = r.entries[strings.Join(names[from:], "/")+suffix]
-		}
-	}
-	if n == nil {
-		return nil
-	}
-	levels := depth(n)
-	if levels > len(indexes) {
-		r.mu.Lock()
-		indexes = append(indexes, r.asked[path+suffix])
-		r.asked[path+suffix]++
-		r.mu.Unlock()
-	}
-	indexes = indexes[max(len(indexes)-levels, 0):]
-	for n = resolved(n); isList(n); {
-		at := 0
-		if len(indexes) > 0 {
-			at, indexes = indexes[0], indexes[1:]
-		}
-		n = resolved(n.Content[min(at, len(n.Content)-1)])
-	}
-	return n
 }
 
 func resolved(n *yaml.Node) *yaml.Node { return cmp.Or(n.Alias, n) }

@@ -75,9 +75,9 @@ func TestRecordedRepliesComeBackAsTheyWere(t *testing.T) {
 			texts[i] += pieces[random.IntN(len(pieces))]
 		}
 		texts[i] = strings.TrimSpace(texts[i])
-		recorder.Add("s["+strconv.Itoa(i/2)+"]", Message{Text: texts[i]})
+		recorder.Add("s["+strconv.Itoa(i/2)+"]", "", Message{Text: texts[i]})
 	}
-	recorder.Add("t", Message{Calls: []ToolCall{{Name: "f", Arguments: `{"a": 1}`}}})
+	recorder.Add("t", "", Message{Calls: []ToolCall{{Name: "f", Arguments: `{"a": 1}`}}})
 	equal(t, recorder.Save(), nil)
 	replies, err := LoadReplies(file)
 	r := newRig(t, Options{Replies: replies})
@@ -89,6 +89,49 @@ func TestRecordedRepliesComeBackAsTheyWere(t *testing.T) {
 	}
 	reply, _ := r.Mock(Cue{Path: "t"})
 	equal(t, callsOf(Reply{Message: reply}), `call_0:f{"a": 1} `)
+}
+
+// A batch's recording is written and read a row at a time, whatever order its rows end in.
+func TestALargeRecordingGoesByRow(t *testing.T) {
+	const rows = 1500
+	file := filepath.Join(t.TempDir(), "replies.yaml")
+	text := func(attempt string, row int) string {
+		return strings.Repeat(attempt+strconv.Itoa(row)+"\n", 200) + "end"
+	}
+	record := func(attempt string, resumed bool, which []int) {
+		recorder, err := NewRecorder(file, resumed, func(text string) string { return text })
+		equal(t, err, nil)
+		for _, row := range which {
+			path := "[" + strconv.Itoa(row) + "]"
+			recorder.Add(path+"/"+attempt, "d", Message{Text: text(attempt, row)})
+			recorder.EndRow(path)
+			equal(t, len(recorder.open), 0)
+		}
+		equal(t, recorder.Save(), nil)
+	}
+	record("a", false, rand.New(rand.NewPCG(1, 2)).Perm(rows))
+	record("b", true, []int{7, rows})
+
+	replies, err := LoadReplies(file)
+	r := newRig(t, Options{Replies: replies})
+	r.must(err)
+	equal(t, len(replies.entries), 0)
+	failsWith(t, replies.Check([]string{"a"}), `"b" matches no step`)
+	for row := range rows {
+		path := "[" + strconv.Itoa(row) + "]"
+		reply, err := r.Mock(Cue{Path: path + "/a", Asked: func() string { return "d" }})
+		r.must(err)
+		equal(t, reply.Text, text("a", row))
+		replies.EndRow(path)
+		equal(t, len(replies.plays), 0)
+	}
+	reply, _ := r.Mock(Cue{Path: "[7]/b"})
+	equal(t, reply.Text, text("b", 7))
+	equal(t, replies.Drifted(), nil)
+	_, err = r.Mock(Cue{Path: "[3]/a", Asked: func() string { return "other" }})
+	failsWith(t, err, "replies.yaml:614: the prompt of [3]/a")
+	_, err = r.Mock(Cue{Path: "[8]/b"})
+	failsWith(t, err, "has no reply for [8]/b")
 }
 
 func TestMockAnswersFitTheirSchema(t *testing.T) {

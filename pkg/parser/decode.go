@@ -9,6 +9,7 @@ import (
 
 	"braidrun/pkg/workflow"
 	"braidrun/pkg/workflow/diag"
+	"braidrun/pkg/workflow/testfile"
 )
 
 // decoder fills the model from nodes by the key table. It carries on after a fault, so that one
@@ -47,6 +48,9 @@ func (d *decoder) decode(v reflect.Value, t *workflow.Type, key *workflow.Key, w
 		d.decodeMap(v, t, key, n)
 	case workflow.ValueShape:
 		d.decodeValue(v, n)
+		if raw, ok := whole.Addr().Interface().(*testfile.Replies); ok {
+			raw.Node = n
+		}
 	default:
 		d.decodeScalar(v, t, key, n.Value, position(n))
 		if n.LineComment != "" && t.Shape == workflow.ScalarShape {

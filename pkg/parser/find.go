@@ -10,6 +10,7 @@ import (
 	"braidrun/pkg/internal/textfile"
 	"braidrun/pkg/workflow"
 	"braidrun/pkg/workflow/diag"
+	"braidrun/pkg/workflow/testfile"
 )
 
 // notFound is a child that no file is named after.
@@ -84,6 +85,16 @@ func readCatalog(dir string) *catalog {
 // "workflow" key at the top. It passes over node_modules, .git and the folders that runs write,
 // and over any others that it is given.
 func Find(dir string, passed ...fs.FileInfo) ([]string, error) {
+	return find(dir, passed, func(path, text string) bool { return IsWorkflow(text) && !IsTest(path, text) })
+}
+
+// FindTests is Find for the files named *.test.yaml that are test files.
+func FindTests(dir string) ([]string, error) {
+	paths, err := find(dir, nil, IsTest)
+	return slices.DeleteFunc(paths, func(path string) bool { return testfile.WorkflowOf(path) == "" }), err
+}
+
+func find(dir string, passed []fs.FileInfo, wanted func(path, text string) bool) ([]string, error) {
 	var paths []string
 	// The separator makes the walk follow dir itself if it is a link.
 	err := filepath.WalkDir(dir+string(filepath.Separator), func(path string, entry fs.DirEntry, err error) error {
@@ -103,7 +114,7 @@ func Find(dir string, passed ...fs.FileInfo) ([]string, error) {
 			return nil
 		}
 		// A file that cannot be read is kept, so that the command that wants it says why.
-		if text, err := textfile.Read(path); err != nil || IsWorkflow(text) {
+		if text, err := textfile.Read(path); err != nil || wanted(path, text) {
 			paths = append(paths, path)
 		}
 		return nil

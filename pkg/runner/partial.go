@@ -29,16 +29,16 @@ func (run *Run) warnOfUnusedStubs() {
 	}
 }
 
-// outlines visits each step wherever it may run, with its path less the items.
-func outlines(p *plan.Plan, above string, visit func(outline string, n *plan.Node)) {
+// Outlines visits each step wherever it may run, with its path less the items.
+func Outlines(p *plan.Plan, above string, visit func(outline string, n *plan.Node)) {
 	for _, n := range p.Nodes {
 		path := event.Child(above, n.Name)
 		visit(path, n)
 		for _, body := range n.Bodies {
-			outlines(body, path, visit)
+			Outlines(body, path, visit)
 		}
 		if n.Child != nil {
-			outlines(n.Child, path, visit)
+			Outlines(n.Child, path, visit)
 		}
 	}
 }
@@ -55,7 +55,7 @@ func checkStubs(p *plan.Plan, stubs map[string]Stub) error {
 	for _, word := range slices.Sorted(maps.Keys(stubs)) {
 		var known []string
 		found := false
-		outlines(p, "", func(outline string, n *plan.Node) {
+		Outlines(p, "", func(outline string, n *plan.Node) {
 			known = append(known, n.Name)
 			found = found || event.Names(word, outline) || event.Names(event.Outline(word), outline)
 		})
@@ -79,7 +79,7 @@ func newBound(p *plan.Plan, s *Settings) (*executor.Bound, error) {
 		return bound(n), nil
 	}
 	var known, around []string
-	outlines(p, "", func(outline string, n *plan.Node) {
+	Outlines(p, "", func(outline string, n *plan.Node) {
 		known = append(known, n.Name)
 		if event.Names(event.Outline(word), outline) {
 			around = append(around, event.Top(outline))
@@ -98,7 +98,7 @@ func (done settled) spare(p *plan.Plan, bound *executor.Bound, stubs map[string]
 	}
 	may := map[*plan.Node]bool{}
 	var stubbed []string
-	outlines(p, "", func(outline string, n *plan.Node) {
+	Outlines(p, "", func(outline string, n *plan.Node) {
 		for word := range stubs {
 			if event.Names(word, outline) && (n.Step.Repeat == nil || n.Step.Repeat.EvaluateAgent.Blank()) {
 				stubbed = append(stubbed, outline)

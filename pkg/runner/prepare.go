@@ -163,7 +163,7 @@ func (r *Runner) configure(req Request, from origin) (c steps.Config, err error)
 	c = steps.Config{WorkDir: from.home.Dir, StateDir: r.absolute(r.StateDir), Environ: env.list, LookupEnv: env.lookup,
 		Secrets: env.secrets, Procs: proc.NewSupervisor(r.Hurry), Engines: &r.engines, HTTP: r.httpClient(), Recorded: !req.NoRecord, Served: req.Served,
 		Settled: from.settled}
-	c.Outbound = outbound.Policy{Rehearsal: (req.mocked() || req.Withhold) && !req.Send}
+	c.Outbound = outbound.Policy{Rehearsal: (req.mocked() || req.Withhold) && !req.Send, Offline: req.Test}
 	c.HTTP.Transport = c.Outbound.Transport(c.HTTP.Transport)
 	c.Documents, c.Interrupt = &r.documents, r.Interrupt
 	c.Tools = &tools.Host{Documents: c.Documents, Outbound: c.Outbound, WorkDir: c.WorkDir, Ask: req.Confirm, Procs: c.Procs, Environ: env.list, Secrets: env.secrets, StateDir: c.StateDir}
@@ -176,6 +176,10 @@ func (r *Runner) configure(req Request, from origin) (c steps.Config, err error)
 	if req.Record != "" && req.mocked() {
 		return c, errors.New("--record keeps a real model's replies, so it cannot go with --mock or --replies")
 	}
+	if req.Test && req.Script == nil {
+		return c, errors.New("the run of a test cannot be resumed; run braidrun test again")
+	}
+	c.Replies = req.Script
 	if req.Replies != "" {
 		if c.Replies, err = llm.LoadReplies(from.home.path(req.Replies)); err != nil {
 			return c, err

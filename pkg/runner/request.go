@@ -6,6 +6,7 @@ import (
 
 	"braidrun/pkg/event"
 	"braidrun/pkg/executor"
+	"braidrun/pkg/llm"
 )
 
 // Settings are the flags of a run. They are recorded, so that a resume keeps them.
@@ -27,6 +28,8 @@ type Settings struct {
 	Uploaded []string `json:"uploaded,omitempty"`
 	// Conversation names the served chat or form that the agents' sessions belong to.
 	Conversation string `json:"conversation,omitempty"`
+	// Test says that the run is a case of a test file, which sends nothing. Its replies are Request.Script.
+	Test bool `json:"test,omitempty"`
 	// Public says that a stranger started the run, so it spends from Runner.PublicBudget.
 	Public bool `json:"public,omitempty"`
 
@@ -77,6 +80,7 @@ type Request struct {
 	Settings
 	RunID    string // made up if empty
 	NoRecord bool
+	Script   *llm.Replies      // with Test
 	Uploads  map[string]Upload // by the variable that gets its path
 	People
 }

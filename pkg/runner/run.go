@@ -139,7 +139,7 @@ func ending(o *executor.Outcome) event.Event {
 }
 
 // tidy stops what the steps left running and writes the file of --record. A run whose record or replies
-// could not be written has not succeeded.
+// could not be written has not succeeded, nor has one that its replies no longer fit.
 func (run *Run) tidy(end *event.Event) {
 	if end.Status == event.Succeeded {
 		if err := run.steps.CleanUp(); err != nil {
@@ -156,6 +156,9 @@ func (run *Run) tidy(end *event.Event) {
 	err := run.executor.Events.Err()
 	if err != nil {
 		end.Code = event.WriteFailed
+	}
+	if replies := run.steps.Replies; replies != nil && end.Status == event.Succeeded {
+		err = errors.Join(err, replies.Drifted())
 	}
 	if recorder := run.steps.Recorder; recorder != nil {
 		err = errors.Join(err, recorder.Save())

@@ -58,9 +58,11 @@ func (st *Steps) askAgent(ctx context.Context, s *executor.Scope, name string, d
 	return answer, finalIfHalted(err)
 }
 
-// finalIfHalted spares a provider that has turned the run away the step's retries.
+// finalIfHalted spares a provider that has turned the run away the step's retries. They would
+// not help a recording that no longer fits either.
 func finalIfHalted(err error) error {
-	if _, halted := errors.AsType[*llm.Halt](err); halted {
+	_, drifted := errors.AsType[*llm.Drift](err)
+	if _, halted := errors.AsType[*llm.Halt](err); halted || drifted {
 		return &executor.Permanent{Err: err}
 	}
 	return err
@@ -140,9 +142,9 @@ func itemsApart(s *executor.Scope) (items []string) {
 	return items
 }
 
-// checkReplies reports a name in --replies that is no step with a model, nor a step around one.
-func (st *Steps) checkReplies(p *plan.Plan) error {
-	if st.Replies == nil {
+// CheckReplies reports a name in --replies that is no step with a model, nor a step around one.
+func CheckReplies(p *plan.Plan, replies *llm.Replies) error {
+	if replies == nil {
 		return nil
 	}
 	var names []string
@@ -154,7 +156,7 @@ func (st *Steps) checkReplies(p *plan.Plan) error {
 			names = append(names, n.Name+suffix)
 		}
 	})
-	return st.Replies.Check(names)
+	return replies.Check(names)
 }
 
 // replySuffixes returns what may follow a step's name in a replies file.

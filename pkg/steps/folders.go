@@ -50,6 +50,12 @@ func (st *Steps) CleanUp() error { return cleanUp(st.folders.made[""]) }
 // its output folder if that is empty.
 func (st *Steps) EndRow(origin string, succeeded bool) error {
 	st.agents.runtime.EndRow(origin)
+	if st.Replies != nil {
+		st.Replies.EndRow(origin)
+	}
+	if st.Recorder != nil {
+		st.Recorder.EndRow(origin)
+	}
 	st.folders.mu.Lock()
 	made := st.folders.made[origin]
 	delete(st.folders.made, origin)

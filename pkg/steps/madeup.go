@@ -34,10 +34,10 @@ func (st *Steps) scripted(n *plan.Node, suffix string) bool {
 		return false
 	}
 	if suffix != "" {
-		return st.Replies.Has(n.Name, suffix)
+		return st.Replies.Covers(n.Name, suffix)
 	}
 	for _, suffix := range append(replySuffixes(n.Step), "") {
-		if suffix != workflow.VerdictSuffix && st.Replies.Has(n.Name, suffix) {
+		if suffix != workflow.VerdictSuffix && st.Replies.Covers(n.Name, suffix) {
 			return true
 		}
 	}

@@ -162,7 +162,7 @@ func (st *Steps) Run(ctx context.Context, s *executor.Scope) (string, error) {
 // Check reports all that would keep a plan from running, each cause once. variables are the start
 // values. It costs no money and starts no process.
 func (st *Steps) Check(p *plan.Plan, variables map[string]string) error {
-	faults := []error{st.checkReplies(p)}
+	faults := []error{CheckReplies(p, st.Replies)}
 	var causes []string
 	report := func(n *plan.Node, err error) {
 		if err != nil && !st.Settled[n] && len(causes) < maxFaults && !slices.Contains(causes, err.Error()) {

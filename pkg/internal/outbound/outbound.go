@@ -15,12 +15,20 @@ import (
 type Policy struct {
 	// Rehearsal says that models' replies are made up, so nothing may be published.
 	Rehearsal bool
+	// Offline makes a rehearsal send nothing at all, as in a test.
+	Offline bool
 }
 
 // Withheld is the error for a request or a message that the policy kept back.
-type Withheld struct{ What string }
+type Withheld struct {
+	What    string
+	offline bool
+}
 
 func (w *Withheld) Error() string {
+	if w.offline {
+		return "a test does not send " + w.What
+	}
 	return fmt.Sprintf("a rehearsal does not send %s; pass --send to send it", w.What)
 }
 
@@ -29,15 +37,16 @@ func (p Policy) Message(channel string) error {
 	if !p.Rehearsal {
 		return nil
 	}
-	return &Withheld{"the message to " + channel}
+	return &Withheld{"the message to " + channel, p.Offline}
 }
 
 // Request returns a *Withheld if a request may not be sent.
 func (p Policy) Request(method string, to *url.URL) error {
-	if !p.Rehearsal || method == http.MethodGet || method == http.MethodHead || loopback(to.Hostname()) {
+	harmless := method == http.MethodGet || method == http.MethodHead || loopback(to.Hostname())
+	if !p.Rehearsal || harmless && !p.Offline {
 		return nil
 	}
-	return &Withheld{"the " + method + " to " + to.Host} // the rest of an address may be a secret
+	return &Withheld{"the " + method + " to " + to.Host, p.Offline} // the rest of an address may be a secret
 }
 
 // loopback goes by the name alone, and knows only the names that never go through a proxy.

@@ -226,7 +226,7 @@ func (c *conversation) next(ctx context.Context, key string) (turn, error) {
 
 func (c *conversation) record(reply turn) {
 	if c.rt.Recorder != nil && !reply.Unfinished && !reply.Overflow {
-		c.rt.Recorder.Add(c.q.Path+c.q.Suffix, reply.Message)
+		c.rt.Recorder.Add(c.q.Path+c.q.Suffix, c.asked(), reply.Message)
 	}
 }
 
@@ -259,7 +259,7 @@ func recorded[T any](step Step, key, inputs string, fn func() (T, error)) (value
 }
 
 func (c *conversation) mock() (llm.Message, error) {
-	cue := llm.Cue{Path: c.q.Path, Fallback: c.q.Fallback, Suffix: c.q.Suffix, Agent: c.Name, Fitting: c.q.Mock}
+	cue := llm.Cue{Path: c.q.Path, Fallback: c.q.Fallback, Suffix: c.q.Suffix, Agent: c.Name, Fitting: c.q.Mock, Asked: c.asked}
 	if c.q.Schema != nil {
 		cue.Schema = json.RawMessage(c.q.Schema.JSON)
 	}

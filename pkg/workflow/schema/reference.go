@@ -23,7 +23,7 @@ This page and [schema.json](schema.json) are generated from the key table: ` + "
 func Reference() string {
 	var b strings.Builder
 	b.WriteString(referenceOpening)
-	for _, s := range sections() {
+	for _, s := range sections(workflow.Root()) {
 		fmt.Fprintf(&b, "\n## %s\n\n", s.Go.Name())
 		if isRoot(s.Type) {
 			b.WriteString("The top of a file.\n")

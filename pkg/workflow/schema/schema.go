@@ -11,14 +11,20 @@ import (
 
 	"braidrun/pkg/internal/jsontext"
 	"braidrun/pkg/workflow"
+	"braidrun/pkg/workflow/testfile"
 )
 
 // JSON returns the JSON Schema of a workflow's YAML. It accepts all that validate accepts, so
 // text may look like a number, and a number may be quoted.
-func JSON() (string, error) {
-	all := sections()
+func JSON() (string, error) { return document(workflow.Root(), "Braidrun workflow") }
+
+// TestJSON returns the JSON Schema of a test file.
+func TestJSON() (string, error) { return document(testfile.Root(), "Braidrun test file") }
+
+func document(top *workflow.Type, title string) (string, error) {
+	all := sections(top)
 	root := object(all[0])
-	root.Schema, root.Title = "https://json-schema.org/draft/2020-12/schema", "Braidrun workflow"
+	root.Schema, root.Title = "https://json-schema.org/draft/2020-12/schema", title
 	root.Defs = map[string]*jsonschema.Schema{}
 	for _, s := range all[1:] {
 		root.Defs[s.Go.Name()] = object(s)

@@ -15,7 +15,7 @@ type section struct {
 }
 
 // sections lists every struct that a file can hold, in the order in which a reader meets them.
-func sections() []*section {
+func sections(top *workflow.Type) []*section {
 	var all []*section
 	var visit func(t *workflow.Type, use string, lenient bool)
 	visit = func(t *workflow.Type, use string, lenient bool) {
@@ -45,7 +45,7 @@ func sections() []*section {
 			}
 		}
 	}
-	visit(workflow.Root(), "", false)
+	visit(top, "", false)
 	return all
 }
 
