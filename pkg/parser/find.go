@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"braidrun/pkg/internal/limit"
 	"braidrun/pkg/internal/textfile"
 	"braidrun/pkg/workflow"
 	"braidrun/pkg/workflow/diag"
@@ -127,9 +128,13 @@ func IsWorkflow(text string) bool {
 	if !strings.Contains(text, "workflow") && !strings.Contains(text, "step:") {
 		return false
 	}
+	looksSo := strings.Contains("\n"+text, "\nworkflow:")
+	if _, past := limit.PastValues(text); past {
+		return looksSo
+	}
 	docs, err := documents(text)
 	if err != nil || len(docs) == 0 {
-		return strings.Contains("\n"+text, "\nworkflow:")
+		return looksSo
 	}
 	for i, n := range docs[0].Content {
 		if i%2 == 1 || i+1 == len(docs[0].Content) {

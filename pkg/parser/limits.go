@@ -5,6 +5,7 @@ import (
 
 	"gopkg.in/yaml.v3"
 
+	"braidrun/pkg/internal/limit"
 	"braidrun/pkg/workflow/diag"
 )
 
@@ -20,6 +21,14 @@ const (
 
 func reportTooDeep(r diag.Reporter, pos diag.Pos) {
 	r.Errorf(pos, diag.Limit, "nested deeper than the limit of %d levels", maxDepth)
+}
+
+func fewEnoughValues(src *diag.Source, r diag.Reporter) bool {
+	at, past := limit.PastValues(src.Text)
+	if past {
+		r.Errorf(point(src.At(at)), diag.Limit, "%v", limit.ErrValues).Fix("pass large data with --var-file")
+	}
+	return !past
 }
 
 // isTooDeep reports the error of the YAML or the JSON library for its own, far higher, limit.

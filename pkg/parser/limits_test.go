@@ -23,6 +23,8 @@ func TestLimits(t *testing.T) {
 		{"the most steps", `{"workflow":[` + steps(100_000) + "]}", ""},
 		{"one step more", `{"workflow":[` + steps(100_001) + "]}", "more steps than the limit of 100,000 a file"},
 		{"steps in a loop count", `{"workflow":[{"step":"l","loop":{"count":1,"steps":[` + steps(100_000) + "]}}]}", "more steps than the limit of 100,000 a file"},
+		{"too many values", step + "x-a: [" + strings.Repeat("1,", 8_000_000) + "]", "more values than the limit of 2,000,000 a file"},
+		{"too many values in JSON", `{"x-a":[` + strings.Repeat("1,", 8_000_000) + "1]}", "more values than the limit of 2,000,000 a file"},
 		{"aliases that double", doubling + step, "aliases expand to more than the limit of 20 times the file"},
 		{"aliases of a long text", "x-a: &a " + strings.Repeat("x", 1<<20) + "\nx-b: [" + strings.Repeat("*a,", 300) + "]\n" + step,
 			"aliases expand to more than the limit of 20 times the file"},

@@ -19,7 +19,7 @@ func Tree(src *diag.Source, r diag.Reporter) (root *yaml.Node, dto bool) {
 	r = r.In(src)
 	dto = isJSON(src)
 	switch {
-	case !isText(src, r):
+	case !isText(src, r), !fewEnoughValues(src, r):
 	case dto:
 		root = jsonTree(src, r)
 	default:

@@ -1,4 +1,4 @@
-// Package limit names the size limit that every source of text shares.
+// Package limit holds the limits that every source of text shares.
 package limit
 
 // Text is the most bytes of one value: a step's output, a rendered template, a reply or a variable.

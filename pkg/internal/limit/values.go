@@ -113,15 +113,21 @@ func (c *counter) skipTo(chars string) {
 	}
 }
 
-// skipQuoted takes a doubled single quote as the end of one text and the start of another.
 func (c *counter) skipQuoted(quote byte) {
-	for c.at < len(c.text) && c.text[c.at] != quote {
-		if quote == '"' && c.text[c.at] == '\\' {
-			c.at++
+	escape := `\`
+	if quote == '\'' {
+		escape = "''"
+	}
+	for c.at < len(c.text) {
+		if strings.HasPrefix(c.text[c.at:], escape) {
+			c.at += 2
+			continue
 		}
 		c.at++
+		if c.text[c.at-1] == quote {
+			return
+		}
 	}
-	c.at++
 }
 
 // skipPlain goes to the end of the line, a key's colon, a comment or one of ends.
