@@ -85,6 +85,10 @@ func parseComparison(piece string) (Comparison, *SyntaxError) {
 		}
 		switch op := Operator(strings.ToLower(piece[start:end])); op {
 		case Equal, NotEqual, Less, LessEqual, Greater, GreaterEqual, Contains, ContainsCS, ContainsCI:
+			if hidesComparison(strings.TrimSpace(piece[end:])) {
+				return Comparison{}, &SyntaxError{Message: fmt.Sprintf("%q holds more than one comparison", piece),
+					Hint: "join comparisons with && and ||, with spaces around them, and quote a value that holds such words or an apostrophe"}
+			}
 			if end < len(piece) {
 				return newComparison(strings.TrimSpace(piece[:start]), op, strings.TrimSpace(piece[end:])), nil
 			}
@@ -92,6 +96,22 @@ func parseComparison(piece string) (Comparison, *SyntaxError) {
 	}
 	return Comparison{}, &SyntaxError{Message: fmt.Sprintf("%q is not a comparison", piece),
 		Hint: "write NAME OPERATOR VALUE, with spaces around one of == != < <= > >= contains contains_ci"}
+}
+
+// hidesComparison reports whether the right side of a comparison goes on with another, after "and", "or"
+// or a joiner that split did not take. As one value, it would give the same answer whatever the names hold.
+func hidesComparison(right string) bool {
+	if len(right) > 1 && (right[0] == '\'' || right[0] == '"') && strings.IndexByte(right[1:], right[0]) == len(right)-2 {
+		return false
+	}
+	words := strings.Join(strings.Fields(strings.ToLower(right)), " ")
+	for _, joiner := range [...]string{"&&", "||", " and ", " or "} {
+		if _, rest, joined := strings.Cut(words, joiner); joined && (strings.ContainsAny(rest, "<>") ||
+			strings.Contains(rest, "==") || strings.Contains(rest, "!=") || strings.Contains(rest, " contains")) {
+			return true
+		}
+	}
+	return false
 }
 
 func newComparison(left string, op Operator, right string) Comparison {

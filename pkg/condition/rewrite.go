@@ -32,6 +32,14 @@ func rewrite(text string) string {
 	if len(text) > maxRewrite {
 		return ""
 	}
+	for word, joiner := range map[string]string{"and": " && ", "AND": " && ", "or": " || ", "OR": " || "} {
+		parts := split(text, word)
+		if !slices.ContainsFunc(parts, func(part string) bool {
+			return !strings.ContainsAny(part, "=<>") && !strings.Contains(part, " contains")
+		}) {
+			text = strings.Join(parts, joiner)
+		}
+	}
 	var alternatives []string
 	for _, group := range ungroup(angleRight(Untemplate(text))) {
 		for i, piece := range group {

@@ -75,14 +75,18 @@ func (s *Scope) variableSide(side, named string) (string, error) {
 
 func (s *Scope) outputSide(side string, target plan.Target, path jsontext.Path) (string, error) {
 	value, ok := s.Output(target)
-	if !ok {
+	failed := s.ending(target.Node).status == event.Failed
+	if !ok && (!failed || len(path) == 0) {
 		return nothing(path), nil
 	}
 	value, err := s.fieldSide(side, value, path)
-	if err != nil && s.ending(target.Node).status == event.Failed {
-		return "", nil // as in a reference
+	if !failed || ok && err == nil {
+		return value, err
 	}
-	return value, err
+	if err := s.failedField(target.Node, side); err != nil {
+		return "", &condition.Absent{Err: err}
+	}
+	return nothing(path), nil
 }
 
 func (s *Scope) fieldSide(side, value string, path jsontext.Path) (string, error) {
@@ -92,7 +96,7 @@ func (s *Scope) fieldSide(side, value string, path jsontext.Path) (string, error
 		return field, nil
 	case !jsontext.IsContainer(value) && s.followsMadeUp():
 		return "", nil
-	case errors.Is(err, jsontext.ErrMalformed):
+	case errors.Is(err, jsontext.ErrMalformed), errors.Is(err, jsontext.ErrAmbiguous):
 		return "", fmt.Errorf("%s: %w: %s", side, err, s.Excerpt(value))
 	}
 	return "", &condition.Absent{Err: fmt.Errorf("%w: %s; if it may be missing, test %s != '' first", err, s.Excerpt(value), side)}

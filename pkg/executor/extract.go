@@ -1,6 +1,7 @@
 package executor
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 
@@ -9,11 +10,11 @@ import (
 	"braidrun/pkg/workflow"
 )
 
-// missError is the reading of a variable whose extract found nothing.
+// missError is the reading of a variable whose extract found nothing, or whose step failed.
 type missError struct{ name, why string }
 
 func (e *missError) Error() string {
-	return fmt.Sprintf("the variable %s has no value: %s; if a miss is normal, give the extract a default", e.name, e.why)
+	return fmt.Sprintf("the variable %s has no value: %s", e.name, e.why)
 }
 
 func (s *Scope) extract(output string) error {
@@ -30,6 +31,10 @@ func (s *Scope) extract(output string) error {
 func (s *Scope) take(e *workflow.Extract, text, suffix string) error {
 	name := e.Variable.Text
 	value, found, err := find(e, text)
+	outcome := "matches nothing"
+	if errors.Is(err, jsontext.ErrAmbiguous) {
+		outcome, err = "has several different values", nil
+	}
 	if err == nil && !found && e.Has("default") {
 		found = true
 		value, err = s.Render(e.Default)
@@ -45,10 +50,10 @@ func (s *Scope) take(e *workflow.Extract, text, suffix string) error {
 	if e.Pattern != nil {
 		sought = e.Pattern.Text
 	}
-	why := fmt.Sprintf("%s matches nothing in %s", sought, s.Excerpt(text))
+	why := fmt.Sprintf("%s %s in %s", sought, outcome, s.Excerpt(text))
 	s.Warn("the variable %s was not set: %s", name, why)
 	if !s.madeUp(suffix) {
-		put(&s.vars, name, variable{miss: "in the step " + s.Node.Name + ", " + why})
+		put(&s.vars, name, variable{miss: "in the step " + s.Node.Name + ", " + why + "; if a miss is normal, give the extract a default"})
 	}
 	return nil
 }
@@ -57,8 +62,8 @@ func find(e *workflow.Extract, text string) (value string, found bool, err error
 	if e.Pattern != nil {
 		return e.Pattern.Find(text)
 	}
-	raw, found := jsontext.Find(text, e.Path)
-	return jsontext.Text(raw), found, nil
+	raw, err := jsontext.Find(text, e.Path)
+	return jsontext.Text(raw), raw != "", err
 }
 
 // madeUp reports whether the step's output rests on a reply that --mock made up. Such a reply fits no

@@ -17,15 +17,15 @@ func (s *Scope) ReadsSkills(dir string) { s.work.ReadsSkills(dir) }
 
 // noteFileVariables notes the files of the file variables that a step or a part of it names.
 func (s *Scope) noteFileVariables() {
-	w := s.Workflow()
-	if len(w.VariableTypes) == 0 {
+	var paths []string // a caller's too, which a child may be given as plain text
+	for at := s; at != nil; at = at.enclosing() {
+		if f := at.frame; at.parent == nil && f.outer == nil && len(f.plan.Workflow.VariableTypes) > 0 {
+			paths = slices.AppendSeq(paths, maps.Values(keys.FileVariables(f.plan.Workflow, f.start)))
+		}
+	}
+	if len(paths) == 0 {
 		return
 	}
-	top := s.frame
-	for top.outer != nil {
-		top = top.outer.frame
-	}
-	paths := slices.Collect(maps.Values(keys.FileVariables(w, top.start)))
 	for _, read := range s.Node.Reads {
 		onlyInList := slices.Contains(s.Node.List.Variables, read.Name) && !slices.Contains(s.Node.Item.Variables, read.Name)
 		if s.parent != nil && (onlyInList || len(s.Node.Bodies) > 0) { // the steps of a body note their own

@@ -1,6 +1,7 @@
 package executor
 
 import (
+	"cmp"
 	"errors"
 	"maps"
 	"strings"
@@ -59,6 +60,12 @@ func (f *frame) written() (all map[string]variable) {
 	for _, n := range f.plan.Order {
 		if r := f.result(n); r != nil {
 			putAll(&all, r.vars)
+			if r.failure == nil || !r.failure.handled() {
+				continue
+			}
+			for _, name := range f.unmadeBy(n, r) {
+				put(&all, name, variable{miss: unmadeReason(n)})
+			}
 		}
 	}
 	return all
@@ -79,7 +86,9 @@ func (f *frame) outcome() *Outcome {
 			continue
 		}
 		if failed.hasHandlers {
-			f.x.Events.Emit(event.Event{Type: event.Unhandled, Path: failed.path})
+			unhandled := event.Event{Type: event.Unhandled, Path: failed.path}
+			cmp.Or(f.outer, f.caller).keep(kept{Event: unhandled, always: true})
+			f.x.Events.Emit(unhandled)
 		}
 		if first == nil {
 			first = failed

@@ -181,7 +181,7 @@ func (s *Scope) Round(ctx context.Context, index int, locals map[string]string, 
 // may run at once, and what one sets is dropped. A resume enters each again, and reuses what it has
 // recorded with Once.
 func (s *Scope) Turn(ctx context.Context, name string, work Part) (string, error) {
-	turn := &Scope{Node: s.Node, Path: event.Child(s.Path, name), frame: s.frame, parent: s, place: s.Place(), work: s.work.Turn()}
+	turn := &Scope{Node: s.Node, Path: event.Child(s.Path, name), frame: s.frame, parent: s, place: s.Place(), work: s.work.Turn(), isTurn: true}
 	r := &result{}
 	turn.begin()
 	turn.conclude(ctx, r, func(ctx context.Context) (string, error) { return work(ctx, turn) })

@@ -81,7 +81,7 @@ func (s *Scope) Once(name, inputs string, work func() (string, error)) (string, 
 		s.Observe() // the recorded call may have been a tool's, which reads files or servers
 		s.work.Inherit(c.handed)
 		e.Hash, e.Output, e.Files = c.hash, c.output, c.handed.Files
-		s.keepForRetry(s.Path, e)
+		s.keepCall(e)
 		return c.output, nil
 	}
 	output, err := work()
@@ -92,7 +92,7 @@ func (s *Scope) Once(name, inputs string, work func() (string, error)) (string, 
 		s.noteRewrites()
 	}
 	e.Output, e.Files = output, s.work.Handed().Files
-	s.keepForRetry(s.Path, e)
+	s.keepCall(e)
 	s.Emit(e)
 	return output, nil
 }

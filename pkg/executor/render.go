@@ -2,6 +2,7 @@ package executor
 
 import (
 	"fmt"
+	"strings"
 	"unicode/utf8"
 
 	"braidrun/pkg/event"
@@ -47,6 +48,16 @@ func (s *Scope) Field(ref *template.Ref) (raw string, ok bool) {
 		return raw, nil
 	})
 	return raw, ok
+}
+
+// IsString reports whether a reference takes a field that is a JSON string. Such a value stays a string
+// even if it looks like a number, as a postcode or a version does.
+func (s *Scope) IsString(ref *template.Ref) bool {
+	if target, ok := s.Node.Plan.Output(ref.Name); ok && ref.OfStep() && target.Node.Uses.Untyped && len(ref.Path) == 1 {
+		return false
+	}
+	raw, _ := s.Field(ref)
+	return strings.HasPrefix(raw, `"`)
 }
 
 // follower reads the path that a reference takes into a value.
@@ -132,14 +143,16 @@ func (s *Scope) resolveStep(ref *template.Ref, follow follower) (string, error) 
 		return value, nil
 	}
 	value, ok := s.Output(target)
-	if !ok {
-		return nothing(ref.Path), nil
+	if !ok && len(ref.Path) == 0 {
+		return "", nil
 	}
-	value, err := follow(ref, ref.Path, value)
-	if err != nil && s.ending(target.Node).status == event.Failed {
-		return "", nil // a clean-up step may read a field of a step that failed
+	if ok {
+		field, err := follow(ref, ref.Path, value)
+		if err == nil || s.ending(target.Node).status != event.Failed {
+			return field, err
+		}
 	}
-	return value, err
+	return nothing(ref.Path), s.failedField(target.Node, ref.Text)
 }
 
 // Excerpt quotes the start of a text for a message. It masks first: a cut or an escape would hide a

@@ -24,6 +24,7 @@ type Scope struct {
 	place  string // set in a part
 	label  string // set in an item
 	listed bool   // the part is an item of a list
+	isTurn bool   // the part is a turn, which is never reused whole
 	locals map[string]string
 	effects
 

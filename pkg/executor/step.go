@@ -87,9 +87,7 @@ func (s *Scope) conclude(ctx context.Context, r *result, work func(context.Conte
 	}
 	handed := s.work.Handed()
 	e.Files, e.Stubs = handed.Files, handed.Stubs
-	if s.listed && r.status == event.Succeeded {
-		s.parent.keepForRetry(s.Path, e)
-	}
+	s.keepEnd(e)
 	s.Emit(e)
 }
 
@@ -110,6 +108,9 @@ func (s *Scope) perform(ctx context.Context, r *result, work func(context.Contex
 	s.noteFileVariables()
 	r.output, r.err = work(ctx)
 	r.classify(ctx, s.Path)
+	if r.status == event.Failed && s.parent == nil {
+		s.takeDefaults()
+	}
 	if r.status != event.Cancelled { // or the change may well be what the user stopped it for
 		s.noteRewrites()
 	}
@@ -196,7 +197,7 @@ func (s *Scope) retry(ctx context.Context) (string, error) {
 	if policy == nil {
 		return s.attempt(ctx)
 	}
-	s.trail = &trail{}
+	s.trail = &trail{idempotent: s.Node.Step.Idempotent}
 	vars, outputs := maps.Clone(s.vars), maps.Clone(s.outputs)
 	for {
 		output, err := s.attempt(ctx)

@@ -47,8 +47,9 @@ func joinVariables(values, misses map[string]string) (vars map[string]variable) 
 
 // version is a variable after one step that may set it.
 type version struct {
-	setter *result  // that step or, if it left the variable alone, an earlier one; nil if none set it
-	taint  failures // of earlier steps that should have set it
+	setter *result    // that step or, if it left the variable alone, an earlier one; nil if none set it
+	taint  failures   // of earlier steps that should have set it
+	unmade *plan.Node // the last of those to fail, if no step has set it since
 }
 
 func (f *frame) publishVersions(n *plan.Node, r *result) {
@@ -58,6 +59,9 @@ func (f *frame) publishVersions(n *plan.Node, r *result) {
 			v.setter = r
 		} else if w.Prev != nil {
 			*v = f.versions[w.Prev.ID]
+		}
+		if slices.Contains(f.unmadeBy(n, r), w.Name) {
+			v.unmade = n
 		}
 		if r.failure != nil || r.status == event.Blocked {
 			v.taint = v.taint.with(r.taint)
@@ -79,8 +83,11 @@ func (s *Scope) Var(name string) (string, bool) {
 }
 
 // Need is Var, with an error for a variable that ought to have a value which is not known: one that
-// an extract missed, or the text of a file that could not be read.
+// an extract missed or a failed step was to set, or the text of a file that could not be read.
 func (s *Scope) Need(name string) (value string, set bool, err error) {
+	if failed := s.unmade(name); failed != nil {
+		return "", false, &condition.Absent{Err: &missError{name, unmadeReason(failed)}}
+	}
 	value, set = s.Var(name)
 	if set {
 		return value, true, nil
@@ -94,6 +101,9 @@ func (s *Scope) Need(name string) (value string, set bool, err error) {
 // needEnv is Need for each variable that the step's script names in its environment.
 func (s *Scope) needEnv() error {
 	for _, name := range s.Node.EnvReads {
+		if _, set := s.Var(name); !set && s.unmade(name) != nil {
+			continue // it is absent, which the script can see
+		}
 		if _, _, err := s.Need(name); err != nil {
 			return &Permanent{Err: err}
 		}

@@ -19,7 +19,7 @@ func checkConditions(b *builder) {
 				b.reportUnparsable(n, c)
 			}
 			for _, comparison := range slices.Concat(c.Expr...) {
-				b.checkComparison(c, comparison)
+				b.checkComparison(n, c, comparison)
 			}
 		}
 	}
@@ -35,30 +35,35 @@ func (b *builder) reportUnparsable(n *Node, c *workflow.Condition) {
 	fault.Runnable = c == n.Step.Condition && !n.Step.Gated()
 }
 
-func (b *builder) checkComparison(c *workflow.Condition, comparison condition.Comparison) {
+func (b *builder) checkComparison(n *Node, c *workflow.Condition, comparison condition.Comparison) {
 	right := comparison.Right
 	quoted := strings.Contains(c.Text, "'"+right+"'") || strings.Contains(c.Text, `"`+right+`"`)
+	name, _, isName := jsontext.Split(right, func(name string) bool {
+		_, isOutput := n.Plan.Output(name)
+		return isOutput || b.names.Known(name) || n.SeesLocal(name)
+	})
 	switch {
 	case comparison.RightIsValue:
+	case comparison.Op.Orders() && !condition.IsNumber(right) && (isName || b.isReference(right)):
+		// The author meant the value. As text it would close a branch, or open a gate, whatever the number is.
+		value := "<variable." + right + ">"
+		if _, isOutput := n.SideTarget(name); isOutput {
+			value = "<" + name + ".result" + right[len(name):] + ">"
+		} else if !isName {
+			value = right + ", with no quotes"
+		}
+		b.r.Errorf(c.Pos, diag.NeverTrue, "%s compares numbers, and %q is not one, so this is always false", comparison.Op, right).
+			Fix("for the value, write %s", value)
 	case b.isReference(right):
 		b.r.Warnf(c.Pos, diag.NeverTrue, "%s is in quotes, so it is compared as that text", right).Fix("for the value, leave the quotes out")
 	case !quoted && (strings.Contains(right, "&&") || strings.Contains(right, "||")):
 		b.r.Warnf(c.Pos, diag.NeverTrue, "%q is read as one value", right).Fix("put spaces around && and ||, and quote any value that holds an apostrophe")
 	case comparison.Op.Orders() && !condition.IsNumber(right):
-		fault := b.r.Warnf(c.Pos, diag.NeverTrue, "%s compares numbers, and %q is not one, so this is always false", comparison.Op, right)
-		if b.names.Known(right) {
-			fault.Fix("for the variable, write <variable.%s>", right)
-		}
-	case !quoted && containsWord(right, "and", "or", "AND", "OR") && containsWord(right, "==", "!=", "<", "<=", ">", ">="):
-		b.r.Warnf(c.Pos, diag.NeverTrue, "%q is read as one value", right).Fix("join comparisons with && and ||")
+		b.r.Warnf(c.Pos, diag.NeverTrue, "%s compares numbers, and %q is not one, so this is always false", comparison.Op, right)
 	case !quoted && b.names.Known(right):
 		b.r.Warnf(c.Pos, diag.NeverTrue, "%s is compared as the text %q, not as the variable", right, right).
 			Fix("write <variable.%s>; if the text is meant, put it in quotes", right)
 	}
-}
-
-func containsWord(text string, words ...string) bool {
-	return slices.ContainsFunc(strings.Fields(text), func(field string) bool { return slices.Contains(words, field) })
 }
 
 // isReference reports whether a text is a reference in angle brackets to a name that the file knows.

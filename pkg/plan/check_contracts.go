@@ -92,8 +92,9 @@ func (b *builder) checkCall(call *workflow.SubWorkflow, child *Plan) {
 		case w.Contract() != nil && !slices.Contains(outputs, name):
 			b.r.Errorf(output.Value.Pos, diag.Contract, "%s has no output named %q", w.Name, name).Fix("its outputs are %s", workflow.OneOf(outputs)).Suggest(name, outputs)
 		case w.Contract() == nil && !child.Names.Known(name) && !isStep:
-			b.r.Warnf(output.Value.Pos, diag.Contract, "%s has no contract, and no variable or step named %q, so this is plain text", w.Name, name).
-				Fix("write a template such as {{var:%s}}", name)
+			known := append(child.Names.known(), child.stepNames()...)
+			b.reportMisspelt(name, known)(output.Value.Pos, diag.Contract, "%s has no contract, and no variable or step named %q, so this is plain text", w.Name, name).
+				Fix("write a template such as {{var:%s}}", name).Suggest(name, known)
 		}
 	}
 }
@@ -131,8 +132,21 @@ func (b *builder) checkPlainInputs(call *workflow.SubWorkflow, child *Plan) {
 	listed := workflow.Texts(slices.Concat(call.RequiredInputs, call.OptionalInputs))
 	for _, input := range call.Inputs {
 		if name := input.Key.Text; !child.Names.Known(name) && !slices.Contains(listed, name) {
-			b.r.Warnf(input.Key.Pos, diag.Contract, "%s does not declare the variable %q", child.Workflow.Name, name).
+			unfilled := slices.DeleteFunc(child.Workflow.Variables.Keys(), func(name string) bool {
+				_, given := call.Inputs.Get(name)
+				return given
+			})
+			b.reportMisspelt(name, unfilled)(input.Key.Pos, diag.Contract, "%s does not declare the variable %q", child.Workflow.Name, name).
 				Fix("add it to the child's variables").Suggest(name, child.Names.known())
 		}
 	}
+}
+
+// reportMisspelt returns how to report a name that a child lacks. One that is nearly another is an error,
+// as the child's own value, or the name itself, would stand in for what was meant.
+func (b *builder) reportMisspelt(name string, known []string) func(diag.Pos, diag.Code, string, ...any) *diag.Diagnostic {
+	if len(name) > 2 && diag.Nearest(name, known) != "" {
+		return b.r.Errorf
+	}
+	return b.r.Warnf
 }

@@ -38,7 +38,11 @@ func (b *builder) checkChannels(actions []*workflow.Action) {
 	for _, a := range actions {
 		name := a.Notify
 		if _, ok := b.w.Notifications.Get(name.Text); !ok && !name.Blank() && name.Text != "slack" {
-			b.r.Warnf(name.Pos, diag.UnknownName, "no channel is named %q, so the message will only be printed", name.Text).
+			report, result := b.r.Warnf, ", so the message will only be printed"
+			if len(b.w.Notifications) > 0 { // a file written for the hosted service has none, and names that service's
+				report, result = b.r.Errorf, ""
+			}
+			report(name.Pos, diag.UnknownName, "no channel is named %q%s", name.Text, result).
 				Fix("declare it under notifications").Suggest(name.Text, append(b.w.Notifications.Keys(), "slack"))
 		}
 	}

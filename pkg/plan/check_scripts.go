@@ -59,7 +59,7 @@ func (b *builder) warnOfStatuses(script workflow.Reading, spans binding.Spans) {
 	}
 }
 
-// checkSpellings warns of a name that fits several values and spells none of them exactly.
+// checkSpellings reports a name that fits several values and spells none of them exactly.
 func (b *builder) checkSpellings(n *Node, script workflow.Reading) {
 	for _, name := range template.EnvNames(script.Source) {
 		mangled := template.Mangle(name.Name)
@@ -73,7 +73,7 @@ func (b *builder) checkSpellings(n *Node, script workflow.Reading) {
 		}
 		if len(fits) > 1 && !slices.Contains(fits, name.Name) {
 			r, pos := script.Locate(b.r, name.Start, name.Start+len(name.Prefix)+len(name.Name))
-			r.Warnf(pos, diag.DuplicateName, "%s%s could be %q or %q", name.Prefix, name.Name, fits[0], fits[1]).
+			r.Errorf(pos, diag.DuplicateName, "%s%s could be %q or %q", name.Prefix, name.Name, fits[0], fits[1]).
 				Fix("rename one of them, or write "+reference, fits[0])
 		}
 	}

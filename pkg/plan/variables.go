@@ -13,8 +13,10 @@ import (
 // some step goes on to read the variable, and might have to fall back past one that was skipped.
 func (b *builder) linkVariables(p *Plan) {
 	unread := map[string][]*Write{} // the writes since the last one that was read, after that one
+	copied := map[string]*Node{}    // the step whose rounds set copies of a variable, if none has set it since
 	for _, n := range p.Order {
 		for i, read := range n.Reads {
+			b.checkCopyRead(n, read, copied[read.Name], len(unread[read.Name]) > 0)
 			writes := unread[read.Name]
 			if len(writes) == 0 {
 				b.checkContentRead(read, unread)
@@ -33,11 +35,39 @@ func (b *builder) linkVariables(p *Plan) {
 				w := &Write{Name: name, Node: n, ID: len(p.Writes)}
 				n.Writes, p.Writes, unread[name] = append(n.Writes, w), append(p.Writes, w), append(writes, w)
 			}
+			delete(copied, name)
+		}
+		for _, name := range copiesOf(n) {
+			copied[name] = n
 		}
 	}
 	if p.Outer == nil {
 		b.reportEarlyReads(p, unread)
 	}
+}
+
+// copiesOf returns the variables that only the items or the parallel rounds of a step set.
+func copiesOf(n *Node) []string {
+	names := slices.Clone(n.Uses.Copies)
+	for _, body := range n.Bodies {
+		for _, inner := range body.Nodes {
+			names = append(names, copiesOf(inner)...)
+			if n.Uses.Isolated || n.Step.Iterate != nil {
+				names = append(names, inner.Uses.Writes...)
+			}
+		}
+	}
+	return slices.DeleteFunc(names, func(name string) bool { return slices.Contains(n.Uses.Results, name) })
+}
+
+// checkCopyRead reports a read that comes after a step whose rounds set copies of the variable: the
+// value from before them would pass for theirs. With no such value, reportEarlyReads speaks.
+func (b *builder) checkCopyRead(n *Node, read Read, by *Node, written bool) {
+	if by == nil || !written && b.names.origins[read.Name]&declared == 0 || len(n.Bodies) > 0 && setsWithin(n, read.Name) {
+		return
+	}
+	b.r.Errorf(read.Pos, diag.Conflict, "each item of %q sets a copy of %q of its own, which %q cannot see", by.Name, read.Name, n.Name).
+		Fix("read the output of %q; if the earlier value is meant, give the items a variable of another name", by.Name)
 }
 
 // checkContentRead reports a read of a file's text after a step has pointed its variable at another file.

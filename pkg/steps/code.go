@@ -92,6 +92,9 @@ func (st *Steps) compile(s *executor.Scope) (*script.Script, error) {
 		return compiled.(*script.Script), nil
 	}
 	compiled, err := script.Compile(s.Node.Name, code, s.Workflow().Preamble(code.Language))
+	if err == nil && s.Workflow().Isolated() && hasOwnFolder(s.Workflow().Isolation) && code.WorkingDirectory.Blank() {
+		compiled.FollowLink(outputLiteral)
+	}
 	if err == nil {
 		st.scripts.compiled.Store(code, compiled)
 	}
@@ -122,7 +125,7 @@ func scriptInput(s *executor.Scope) string {
 
 func (st *Steps) codeJob(s *executor.Scope, compiled *script.Script, dir string, resolve func(*template.Ref) (string, error)) (job script.Job, err error) {
 	step := s.Node.Step
-	job.Dir, job.Resolve = dir, resolve
+	job.Dir, job.Resolve, job.Strings = dir, resolve, compiled.Strings(s.IsString)
 	if job.Stdin, err = step.Code.Stdin.Expand(resolve); err != nil {
 		return job, err
 	}

@@ -13,7 +13,7 @@ func (st *Steps) runFunction(ctx context.Context, s *executor.Scope) (string, er
 		return "", err
 	}
 	s.Input(scriptInput(s))
-	return st.Engines.Call(ctx, f, function.Host{Resolve: s.Value, Log: s.Log, Client: st.fetcher(), Observe: s.Observe})
+	return st.Engines.Call(ctx, f, function.Host{Resolve: s.Value, IsString: s.IsString, Log: s.Log, Client: st.fetcher(), Observe: s.Observe})
 }
 
 // bindFunction keeps the code of a step that may run again: a nested step, or an item of one.

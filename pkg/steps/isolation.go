@@ -26,6 +26,11 @@ func (st *Steps) StartValue(s *executor.Scope, name, value string) string {
 	if _, isFile := st.resolved.Load(value); isFile {
 		st.Tools.Offer(value)
 	}
+	if value == outputLiteral && hasOwnFolder(s.Workflow().Isolation) && !st.fromCaller(s, name, value) {
+		if dir, err := st.outputDir(s); err == nil { // find and tar would take the link for a file
+			return dir
+		}
+	}
 	if !isRelative(value) || inOutput(value) || strings.HasSuffix(name, workflow.ContentSuffix) || st.fromCaller(s, name, value) {
 		return value
 	}

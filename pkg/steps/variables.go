@@ -153,7 +153,12 @@ func (st *Steps) readFileVariable(all map[string]string, name string, required b
 		return err
 	}
 	if value == "" || err != nil || !info.Mode().IsRegular() && !required {
-		if all[content] == "" {
+		switch {
+		case all[content] != "":
+		case looksLikePath(value):
+			st.unreadable.Store(value, fmt.Errorf("%s is no file; if it is the text itself, give it as %s", value, content))
+			delete(all, content)
+		default:
 			all[content] = value
 		}
 		return nil
@@ -168,6 +173,21 @@ func (st *Steps) readFileVariable(all map[string]string, name string, required b
 	}
 	all[content] = text
 	return nil
+}
+
+// looksLikePath reports whether a value that may be a file or a text was meant as a file. Were it taken
+// as the text, a model would be asked to sum up a mistyped name.
+func looksLikePath(value string) bool {
+	if strings.Contains(value, "\n") || strings.Contains(value, "://") {
+		return false
+	}
+	anchored := isRelative(value) || strings.HasPrefix(value, "~/")
+	named := slices.Contains(strings.Fields(".txt .md .csv .tsv .json .jsonl .xml .yaml .yml .html .log .pdf .docx .pptx .xlsx .png .jpg"),
+		strings.ToLower(filepath.Ext(value)))
+	if strings.Contains(value, " ") {
+		return named && (anchored || filepath.IsAbs(value))
+	}
+	return named || anchored
 }
 
 // fileText returns the text of the file that a file variable names.

@@ -1,5 +1,10 @@
 package workflow
 
+import (
+	"slices"
+	"strings"
+)
+
 // HTTPSuffix follows a step's name in the outputs that describe its HTTP reply.
 const HTTPSuffix = ".http"
 
@@ -17,6 +22,7 @@ type API struct {
 
 // Describe implements Kind.
 func (a *API) Describe(u *Uses) {
+	u.Acts = !slices.Contains([]string{"GET", "HEAD", "OPTIONS"}, strings.ToUpper(a.Method))
 	u.Read(a.URL)
 	u.ReadAll(a.Params)
 	u.ReadAll(a.Headers)

@@ -42,6 +42,7 @@ func (w *Workflow) Preamble(language Language) Script {
 
 // Describe implements Kind.
 func (c *Code) Describe(u *Uses) {
+	u.Acts = true
 	if preamble := u.Workflow.Preamble(c.Language); preamble.Source != "" {
 		u.Texts = append(u.Texts, Reading{Template: preamble.Template, Language: c.Language})
 	}

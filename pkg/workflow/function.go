@@ -1,6 +1,8 @@
 package workflow
 
 import (
+	"strings"
+
 	"braidrun/pkg/workflow/diag"
 	"braidrun/pkg/workflow/template"
 )
@@ -18,5 +20,6 @@ func (f *Function) Set(text string, pos diag.Pos, r diag.Reporter) {
 
 // Describe implements Kind.
 func (f *Function) Describe(u *Uses) {
+	u.Acts = strings.Contains(f.Source, "fetch")
 	u.Texts = append(u.Texts, Reading{Template: f.Template, Language: FunctionLanguage})
 }

@@ -41,5 +41,5 @@ func (l *Loop) Describe(u *Uses) {
 	u.Test(l.While)
 	u.Locals = append(u.Locals, l.ItemVariable, l.IndexVariable)
 	u.Bodies = append(u.Bodies, l.Steps)
-	u.Loops = true
+	u.Loops, u.Untyped = true, true
 }

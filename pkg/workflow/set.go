@@ -7,7 +7,7 @@ type Set struct {
 
 // Describe implements Kind.
 func (s *Set) Describe(u *Uses) {
-	u.Waits = true
+	u.Waits, u.Untyped = true, true
 	for _, entry := range s.Values {
 		u.Read(entry.Value.Templates()...)
 		u.Write(entry.Key.Text)

@@ -2,6 +2,7 @@ package workflow
 
 import (
 	"reflect"
+	"slices"
 	"sync"
 	"time"
 
@@ -189,6 +190,11 @@ func (b *Body) Describe(u *Uses) {
 	if b.Kind != nil {
 		b.Kind.Describe(u)
 	}
+	if b.Iterate != nil {
+		u.Copies = slices.Clone(u.Writes)
+	} else if len(u.Bodies) == 0 { // a kind with a body only says where it stands, also when it fails
+		u.Results = slices.Clone(u.Writes)
+	}
 	u.Read(b.Attachments...)
 	b.Approval.describe(u)
 	b.Aggregate.describe(u)
@@ -199,6 +205,13 @@ func (b *Body) Describe(u *Uses) {
 	for _, e := range b.Extract {
 		u.Read(e.Default)
 		u.Write(e.Variable.Text)
+		u.Results = append(u.Results, e.Variable.Text)
+	}
+	if b.Iterate != nil && b.Iterate.ResultsVariable != "" {
+		u.Results = append(u.Results, b.Iterate.ResultsVariable)
+	}
+	if b.Repeat != nil && !b.Repeat.ExtractVariable.Blank() {
+		u.Results = append(u.Results, b.Repeat.ExtractVariable.Text)
 	}
 	for _, p := range b.Publish {
 		u.Read(p.Source)

@@ -72,7 +72,7 @@ func (s *SubWorkflow) Check(r diag.Reporter) {
 
 // Describe implements Kind.
 func (s *SubWorkflow) Describe(u *Uses) {
-	u.Waits, u.Child = true, s.Child
+	u.Waits, u.Child, u.Untyped = true, s.Child, s.OutputFormat != "text"
 	u.ReadAll(s.Inputs)
 	u.Write(s.Outputs.Keys()...)
 }

@@ -15,6 +15,8 @@ type Uses struct {
 	Texts      []Reading
 	Conditions []*Condition
 	Writes     []string // variables
+	Results    []string // those of Writes that hold what the step found, so that a failure leaves them unknown
+	Copies     []string // those of Writes that each item sets only for itself
 	Locals     []string // variables that the step sets for itself before it reads them
 	Outputs    []string // further outputs, by what follows the step's name: ":evaluate"
 	Routes     []Name   // steps that the kind may choose
@@ -28,6 +30,8 @@ type Uses struct {
 	Isolated bool // what Bodies write stays inside them
 	Waits    bool // the kind runs no process or call itself, or takes a slot for each one
 	Loops    bool // the step may read its own outputs, from an earlier round
+	Acts     bool // the kind may change something outside the run; so may any step with an agent
+	Untyped  bool // the strings at the top of its output are texts of any type, as variables are
 	Searches bool // the step may search the knowledge base
 	Open     bool // the step may set variables whose names only the run will tell
 }

@@ -11,21 +11,43 @@ import (
 // Find returns the JSON text at a path in the JSON that text holds: the whole text, else a fenced code
 // block, else an outermost object or array among prose. It never looks at a value nested in another
 // by itself, so "$.id" cannot match an inner object, nor a piece of one that is broken or cut short.
-func Find(text string, path Path) (raw string, found bool) {
+// It returns "" if there is nothing at the path, and ErrAmbiguous if two answers differ there.
+func Find(text string, path Path) (raw string, _ error) {
 	fenced := false
 	for at, candidate := range candidates(text) {
+		if fenced && at >= 0 {
+			break
+		}
 		value, err := path.Raw(candidate)
 		switch {
+		case errors.Is(err, ErrAmbiguous):
+			return "", err
 		case err != nil:
-		case len(path) > 0:
-			return value, true
-		case fenced && at >= 0:
-			return raw, true
-		case len(value) > len(raw): // prose is full of small things that read as JSON, such as [1]
-			raw, fenced = value, at < 0 && IsContainer(value)
+		case len(path) > 0 || at < 0 && IsContainer(value):
+			if raw != "" && (fenced || len(path) > 0) && Compact(raw) != Compact(value) {
+				return "", ErrAmbiguous
+			}
+			raw, fenced = value, at < 0
+		case !fenced && len(value) > len(raw): // prose is full of small things that read as JSON, such as [1]
+			raw = value
 		}
 	}
-	return raw, raw != ""
+	return raw, nil
+}
+
+// holdsList reports whether prose sets a JSON list apart, in a fenced block or at its end.
+func holdsList(text string) bool {
+	if !strings.Contains(text, fence) && !strings.HasSuffix(text, "]") {
+		return false
+	}
+	for at, value := range candidates(text) {
+		before := strings.TrimRight(text[:max(at, 0)], " ")
+		introduced := strings.HasSuffix(before, ":") || strings.HasSuffix(before, "\n")
+		if value[0] == '[' && (at < 0 || introduced && at+len(value) == len(text)) {
+			return true
+		}
+	}
+	return false
 }
 
 // Candidates yields the JSON that Find looks in, likeliest first.

@@ -10,6 +10,12 @@ func TestFind(t *testing.T) {
 	for _, c := range []struct{ text, path, want string }{
 		{`Sure [1]: {"a": 1} [INFO] {name}`, "", `{"a": 1}`},
 		{"\x1b[32m{\"a\": 1}", ".a", "1"},
+		{`<think>maybe {"a": 1}</think> {"a": 2}`, ".a", ""},
+		{`{"a": [1]} that is, {"b": 2, "a": [ 1 ]}`, ".a.length", "1"},
+		{`{"a": 1, "a": 2}`, ".a", ""},
+		{"~json\n{\"a\": 1}\n~\nCorrected:\n~json\n{\"a\": 2}\n~", ".a", ""},
+		{"~json\n{\"a\": 1}\n~\nCorrected:\n~json\n{\"a\": 2}\n~", "", ""},
+		{"~json\n{\"a\": 1}\n~\nnot {\"a\": 2}", ".a", "1"},
 		{`{"a": oops} I meant {"a": 2}`, ".a", "2"},
 		{`{"s": "failed", "n": "it said "no" twice", "c": [{"s": "ok"}]}`, "", ""},
 		{`{"s": "failed", "n": "a 5" disk", "c": [{"s": "ok"}]}`, "[0].s", ""},
@@ -28,7 +34,7 @@ func TestFind(t *testing.T) {
 		{"~json\n{\"s\": \"a ~ b\"}\n~", ".s.length", "7"},
 	} {
 		path, _ := ParsePath(c.path)
-		if got, found := Find(strings.ReplaceAll(c.text, "~", fence), path); got != c.want || found != (c.want != "") {
+		if got, _ := Find(strings.ReplaceAll(c.text, "~", fence), path); got != c.want {
 			t.Errorf("$%s in %q: got %q, want %q", c.path, c.text, got, c.want)
 		}
 	}
@@ -36,13 +42,15 @@ func TestFind(t *testing.T) {
 
 func TestLength(t *testing.T) {
 	length := Path{{Key: LengthKey}}
-	for doc, want := range map[string]string{"": "0", "héllo": "5", "1234": "4", "[WARN] x": "8", "[]": "0", " [1, [2, 3]]": "2",
+	for doc, want := range map[string]string{"": "0", "héllo": "5", "1234": "4", "[WARN] x": "8", "see [1]": "7", "[]": "0", " [1, [2, 3]]": "2",
 		`{"length": 9}`: "9", "```json\n[1]\n```": "1"} {
 		if got, err := length.Get(doc); got != want || err != nil {
 			t.Errorf("%q: got %q, %v", doc, got, err)
 		}
 	}
-	if _, err := length.Get(`[{"a": 1}, {"a"`); !errors.Is(err, ErrMalformed) {
-		t.Errorf("a list that is cut short: got %v", err)
+	for _, doc := range []string{`[{"a": 1}, {"a"`, "Findings: []", "Here:\n```json\n[]\n```\nThat is all."} {
+		if _, err := length.Get(doc); !errors.Is(err, ErrMalformed) {
+			t.Errorf("%q: got %v", doc, err)
+		}
 	}
 }

@@ -84,11 +84,16 @@ func (p Path) IsLength() bool { return len(p) == 1 && p[0].Key == LengthKey }
 // field is then unknown, while plain text surely has none.
 var ErrMalformed = errors.New("the value is not JSON: it is malformed, cut short or has other text around it")
 
+// ErrAmbiguous says that a value has several different ones at a path. There is no telling a draft from its correction.
+var ErrAmbiguous = errors.New("the value has several different ones")
+
 // Raw returns the JSON text at the path. doc may be wrapped in a Markdown code fence.
 func (p Path) Raw(doc string) (string, error) {
 	bare := Unfence(doc)
 	valid := Valid(bare)
 	switch {
+	case p.IsLength() && !valid && holdsList(bare): // the list's length may be meant, or the text's
+		return "", ErrMalformed
 	case p.IsLength() && !Opens(bare) && (!valid || !strings.ContainsAny(bare[:1], "[{")):
 		return strconv.Itoa(utf8.RuneCountInString(doc)), nil
 	case !valid && (Opens(bare) || strings.Contains(bare, "{")):
@@ -101,7 +106,15 @@ func (p Path) Raw(doc string) (string, error) {
 		var next gjson.Result
 		switch {
 		case s.Key != "" && at.IsObject():
-			next = at.Get(gjson.Escape(s.Key))
+			for key, member := range at.ForEach {
+				if key.Str != s.Key {
+					continue
+				}
+				if next.Exists() && Compact(next.Raw) != Compact(member.Raw) {
+					return "", fmt.Errorf("%w for %s", ErrAmbiguous, p[:i+1])
+				}
+				next = member
+			}
 		case s.Key == LengthKey && at.IsArray():
 			next = gjson.Parse(strconv.FormatInt(at.Get("#").Int(), 10))
 		case s.Key == LengthKey && at.Type == gjson.String:

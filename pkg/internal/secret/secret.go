@@ -5,6 +5,7 @@
 package secret
 
 import (
+	"iter"
 	"net/url"
 	"slices"
 	"strings"
@@ -33,7 +34,7 @@ type needle struct {
 }
 
 // FromEnviron returns the secrets among NAME=value entries: values whose name says that they are
-// one, and the passwords of URLs.
+// one, and the passwords of URLs and connection strings.
 func FromEnviron(environ []string) *Set {
 	s := &Set{}
 	for _, entry := range environ {
@@ -46,8 +47,26 @@ func FromEnviron(environ []string) *Set {
 		if written != password {
 			s.add(name, "written/", written, passwordSpellings)
 		}
+		for key, setting := range secretSettings(text) {
+			s.add(name, "setting-"+key+"/", setting, spellings)
+		}
 	}
 	return s
+}
+
+// secretSettings yields the secrets in the query of a URL or in a connection string, such as
+// jdbc:postgresql://db/app?password=VALUE and Server=db;Password=VALUE.
+func secretSettings(text string) iter.Seq2[string, string] {
+	return func(yield func(key, value string) bool) {
+		if !strings.Contains(text, "=") {
+			return
+		}
+		for field := range strings.FieldsFuncSeq(text, func(r rune) bool { return strings.ContainsRune("?&; \n", r) }) {
+			if key, value, _ := strings.Cut(field, "="); isSecret(key, value) && !yield(key, value) {
+				return
+			}
+		}
+	}
 }
 
 // urlPassword returns the password of a URL, and the same as the URL escapes it.

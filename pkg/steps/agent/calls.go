@@ -21,9 +21,6 @@ const (
 	exitTool     = "exit"
 	subAgentTool = "sub_agent"
 	callsAtOnce  = 16
-	// unkeyedTool came after the first release, and always comes with write_file. Were it part of the calls'
-	// keys, a resume of that release's runs would repeat their finished tool calls.
-	unkeyedTool = "write_spreadsheet"
 )
 
 type finished struct{ answer string }
@@ -144,7 +141,7 @@ func (c *conversation) offer() {
 	c.request.Tools = make([]llm.ToolSpec, len(c.offered))
 	for i, tool := range c.offered {
 		c.request.Tools[i] = llm.ToolSpec{Name: tool.Name, Description: tool.Description, Schema: tool.Schema}
-		if tool.Name != unkeyedTool {
+		if !tool.Unkeyed {
 			c.note(tool.Name)
 		}
 	}

@@ -3,6 +3,8 @@ package fetch
 import (
 	"fmt"
 	"mime"
+	"regexp"
+	"strings"
 	"unicode/utf8"
 
 	"golang.org/x/text/encoding/htmlindex"
@@ -10,11 +12,20 @@ import (
 	"golang.org/x/text/transform"
 )
 
-// Decode turns a body into UTF-8 from the charset that its Content-Type declares. With none, the
-// body stays as it is.
+// headSize is how many bytes into a page its declaration may stand, by the HTML standard.
+const headSize = 1024
+
+// Decode turns a body into UTF-8 from the charset that its Content-Type declares, or else its own XML
+// declaration or <meta> tag. With none, the body stays as it is.
 func Decode(contentType, body string) (string, error) {
-	_, params, _ := mime.ParseMediaType(contentType) // a broken type declares nothing
+	mediaType, params, _ := mime.ParseMediaType(contentType) // a broken type declares nothing
 	name := params["charset"]
+	if name == "" && (strings.HasSuffix(mediaType, "xml") || mediaType == "text/html") && !utf8.ValidString(body) {
+		declaration := regexp.MustCompile(`(?i)<(?:\?xml[^>]*encoding|meta[^>]*charset)\s*=\s*["']?([\w.:-]+)`)
+		if match := declaration.FindStringSubmatch(body[:min(len(body), headSize)]); match != nil {
+			name = match[1]
+		}
+	}
 	charset, err := htmlindex.Get(name)
 	switch {
 	case name == "", charset == unicode.UTF8, err != nil && utf8.ValidString(body):

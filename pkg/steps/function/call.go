@@ -156,7 +156,7 @@ func (c *call) output(result goja.Value) (string, error) {
 	if goja.IsUndefined(text) {
 		return "", errors.New("the result cannot be written as JSON; return data, not a function or a symbol")
 	}
-	if strings.Contains(text.String(), "{}") {
+	if strings.Contains(text.String(), "{}") || strings.Contains(text.String(), "null") {
 		if err := c.emptied(result); err != nil {
 			return "", err
 		}
@@ -164,9 +164,12 @@ func (c *call) output(result goja.Value) (string, error) {
 	return text.String(), nil
 }
 
-// emptied reports a part of a result that JSON writes as {}, though it is not empty.
+// emptied reports a part of a result that JSON writes as {} or null, though it is not empty.
 func (c *call) emptied(result goja.Value) (fault error) {
 	_, _ = c.stringify(result, c.vm.ToValue(func(in goja.FunctionCall) goja.Value { // it has just been written without fault
+		if v := in.Argument(1); fault == nil && (goja.IsNaN(v) || goja.IsInfinity(v)) {
+			fault = fmt.Errorf("the result holds %s at %q, which JSON cannot hold; return null if there is no number", v.String(), in.Argument(0).String())
+		}
 		if object, ok := in.Argument(1).(*goja.Object); ok && fault == nil {
 			verb := "holds"
 			if object == result {

@@ -13,8 +13,10 @@ import (
 // Host is what a call can reach.
 type Host struct {
 	Resolve func(*template.Ref) (string, error)
-	Log     func(text string)
-	Client  fetch.Client
+	// IsString reports whether a value is known to be a string, whatever it looks like.
+	IsString func(*template.Ref) bool
+	Log      func(text string)
+	Client   fetch.Client
 	// Observe is called for each request, after which the result depends on more than the values read.
 	Observe func()
 }
@@ -22,7 +24,7 @@ type Host struct {
 // Call returns the function's result: a string as it is, undefined as empty, and the rest as JSON.
 // When it returns, nothing of the function is running.
 func (p *Engines) Call(ctx context.Context, f *Function, host Host) (string, error) {
-	t, err := f.task(host.Resolve)
+	t, err := f.task(host)
 	if err != nil {
 		return "", err
 	}
@@ -54,16 +56,17 @@ func (p *Engines) Call(ctx context.Context, f *Function, host Host) (string, err
 	return end.Text, nil
 }
 
-func (f *Function) task(resolve func(*template.Ref) (string, error)) (*task, error) {
+func (f *Function) task(host Host) (*task, error) {
 	t := &task{Code: f.code, Values: make([]value, len(f.values))}
 	for i, v := range f.values {
-		text, err := resolve(v.Ref)
+		text, err := host.Resolve(v.Ref)
 		if err == nil {
 			t.Values[i].Text, t.Values[i].IsJSON, err = v.Prepare(text)
 		}
 		if err != nil {
 			return nil, err
 		}
+		t.Values[i].IsJSON = t.Values[i].IsJSON && !host.IsString(v.Ref)
 	}
 	return t, nil
 }

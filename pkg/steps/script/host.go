@@ -45,6 +45,7 @@ type Job struct {
 	Values  []Value // for the environment
 	Env     []Value // the author's own, which win over all else; they have no prefix
 	Resolve func(*template.Ref) (string, error)
+	Strings []string // the references, as written, whose values are strings whatever they look like
 	Stdin   string
 	Log     io.Writer // takes stderr
 	Watch   io.Writer // gets a copy of stdout as it comes; may be nil

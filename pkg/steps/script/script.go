@@ -67,3 +67,20 @@ func (s *Script) bind(p *part, source workflow.Script) error {
 func (s *Script) Mentions(words ...string) bool {
 	return slices.ContainsFunc(words, func(word string) bool { return strings.Contains(s.text, word) })
 }
+
+// Strings returns Job.Strings: of the references that the script would parse, those that isString accepts.
+func (s *Script) Strings(isString func(*template.Ref) bool) (written []string) {
+	for _, value := range s.values {
+		if value.Form == binding.Parsed && isString(value.Ref) {
+			written = append(written, value.Ref.Text)
+		}
+	}
+	return written
+}
+
+// FollowLink has a shell script treat a symbolic link as the folder that it leads to. Call it before the first run.
+func (s *Script) FollowLink(link string) {
+	if s.language.isShell() {
+		s.preamble.code, s.main.code = binding.FollowLink(s.preamble.code, link), binding.FollowLink(s.main.code, link)
+	}
+}

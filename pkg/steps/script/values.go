@@ -41,7 +41,7 @@ func (l *launch) placeReferences() error {
 		switch name := binding.ShellPrefix + strconv.Itoa(n); {
 		case err != nil:
 			return err
-		case isJSON:
+		case isJSON && !slices.Contains(l.job.Strings, value.Ref.Text):
 			l.addJSON(text)
 		case !l.script.language.isShell():
 			l.data.add("text", "", text)

@@ -106,7 +106,7 @@ func (s *Set) addServerTools(setup *Setup, sources []*source) {
 			}
 			taken[name] = true
 			schema := objectSchema(tool.Get("inputSchema"))
-			s.Tools = append(s.Tools, Tool{name, tool.Get("description").Str, schema, from.caller(setup, own, schema)})
+			s.Tools = append(s.Tools, Tool{Name: name, Description: tool.Get("description").Str, Schema: schema, Run: from.caller(setup, own, schema)})
 		}
 		if text := strings.TrimSpace(from.instructions); text != "" {
 			s.Prompt = strings.TrimSpace(fmt.Sprintf("%s\n\nThe tool server %s says of its use:\n%s", s.Prompt, from.name, text))

@@ -99,7 +99,20 @@ func (h *Host) Open(ctx context.Context, setup Setup) (*Set, error) {
 	return set, nil
 }
 
+// keyedTools are the tools of the first release's groups. They stand for their groups in the keys of
+// recorded calls, so the list never grows.
+const keyedTools = "read_file list_directory search_files write_file edit_file move_file delete_file run_shell git run_code " +
+	"fetch_page http_request download_file"
+
 func (w *workspace) tools(group string) []Tool {
+	tools := w.toolsOf(group)
+	for i, tool := range tools {
+		tools[i].Unkeyed = !slices.Contains(strings.Fields(keyedTools), tool.Name)
+	}
+	return tools
+}
+
+func (w *workspace) toolsOf(group string) []Tool {
 	switch group {
 	case "file_system":
 		return w.fileTools()

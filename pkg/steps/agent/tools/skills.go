@@ -25,9 +25,9 @@ type skill struct {
 	dir, body string
 }
 
-// skillDirs returns the folders to look in. Of two skills with one name, the earlier wins.
-func skillDirs(h *Host, setup *Setup, config *workflow.Skills) ([]string, error) {
-	var dirs []string
+// skillDirs returns the folders to look in. Of two skills with one name, the earlier wins. named are
+// those that the workflow gives: an agent must not answer without what its author put there.
+func skillDirs(h *Host, setup *Setup, config *workflow.Skills) (dirs, named []string, _ error) {
 	standard := func(base string) {
 		for _, owner := range []string{".braidrun", ".agents", ".claude"} {
 			if config.ScanStandardPaths && base != "" {
@@ -46,16 +46,16 @@ func skillDirs(h *Host, setup *Setup, config *workflow.Skills) ([]string, error)
 		}
 		dir, err := setup.Render(path)
 		if err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 		dir = within(setup.FileDir, dir)
 		if !isDir(dir) {
-			setup.Warnf("the agent %s finds no folder of skills at %s", setup.Agent, dir)
+			return nil, nil, fmt.Errorf("the agent %s finds no folder of skills at %s; make it, or take it out of skills_config", setup.Agent, dir)
 		}
-		dirs = append(dirs, dir)
+		dirs, named = append(dirs, dir), append(named, dir)
 	}
 	standard(cmp.Or(h.Getenv("HOME"), h.Getenv("USERPROFILE")))
-	return dirs, nil
+	return dirs, named, nil
 }
 
 // within makes a path absolute, starting from dir.
@@ -76,6 +76,8 @@ func skillFiles(h *Host, dir string) *workspace {
 	return &workspace{host: h, setup: &Setup{WorkDir: dir}}
 }
 
+var errLargeSkill = errors.New("it is larger than maxSkillContentSize")
+
 func readSkill(h *Host, dir string, limit int64) (*skill, error) {
 	s, err := skillFiles(h, dir).open(context.Background(), "SKILL.md", false)
 	if err != nil {
@@ -92,7 +94,7 @@ func readSkill(h *Host, dir string, limit int64) (*skill, error) {
 		return nil, err
 	}
 	if limit > 0 && int64(len(text)) > limit {
-		return nil, fmt.Errorf("it is larger than maxSkillContentSize (%d bytes)", limit)
+		return nil, fmt.Errorf("%w (%d bytes)", errLargeSkill, limit)
 	}
 	found := &skill{Name: filepath.Base(dir), dir: dir, body: text}
 	if rest, ok := strings.CutPrefix(text, "---\n"); ok {
@@ -110,7 +112,7 @@ func findSkills(h *Host, setup *Setup) ([]*skill, error) {
 	if setup.DisableSkills || !config.Enabled {
 		return nil, nil
 	}
-	dirs, err := skillDirs(h, setup, config)
+	dirs, named, err := skillDirs(h, setup, config)
 	var skills []*skill
 	leftOut := workflow.Texts(slices.Concat(config.DisabledSkills, config.NotLoadSkills))
 	for i, dir := range dirs {
@@ -126,8 +128,14 @@ func findSkills(h *Host, setup *Setup) ([]*skill, error) {
 			if !isDir(folder) {
 				continue
 			}
+			wanted := slices.Contains(named, dir)
+			if config.WhitelistMode {
+				wanted = slices.Contains(workflow.Texts(config.EnabledSkills), entry.Name())
+			}
 			switch s, err := readSkill(h, folder, config.MaxContentSize); {
 			case errors.Is(err, fs.ErrNotExist):
+			case err != nil && wanted && !errors.Is(err, errLargeSkill) && !slices.Contains(leftOut, entry.Name()):
+				return nil, fmt.Errorf("the skill in %s cannot be read: %w; mend it, or add it to disabledSkills", folder, err)
 			case err != nil:
 				setup.Warnf("the skill in %s is left out: %v", folder, err)
 			case !slices.Contains(leftOut, s.Name) && (!config.WhitelistMode || slices.Contains(workflow.Texts(config.EnabledSkills), s.Name)):

@@ -21,6 +21,9 @@ type Tool struct {
 	Name        string
 	Description string
 	Schema      json.RawMessage // the JSON Schema of the arguments, an object
+	// Unkeyed leaves the tool out of the keys of recorded calls, so that a release which adds it does not
+	// have older runs repeat theirs.
+	Unkeyed bool
 	// Run gets the arguments as the model wrote them, and may be called concurrently. Unless ctx
 	// is done, its error is for the model to read and act on, and does not fail the step.
 	Run func(ctx context.Context, arguments string) (string, error)
@@ -30,7 +33,7 @@ type Tool struct {
 // it optional, and its jsonschema tag describes it. Arguments that do not fit never reach run.
 func New[A any](name, description string, run func(context.Context, A) (string, error)) Tool {
 	schema := schemaOf[A]()
-	return Tool{name, description, schema.text, func(ctx context.Context, arguments string) (string, error) {
+	return Tool{Name: name, Description: description, Schema: schema.text, Run: func(ctx context.Context, arguments string) (string, error) {
 		arguments = fitArguments(schema.text, arguments)
 		members, err := decodeObject(arguments)
 		if err != nil {

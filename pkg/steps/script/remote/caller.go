@@ -118,7 +118,7 @@ func (c *Caller) pack(call Call) (_ Message, err error) {
 	p := c.packer()
 	a := attempt{Step: call.Step, Language: call.Code.Language, ScriptPath: call.Code.ScriptFile.Path, TimeLimit: call.TimeLimit,
 		Script: p.packText(call.Code.Text().Source), Preamble: p.packText(call.Preamble.Source), References: map[string]content{},
-		Values: p.packValues(call.Job.Values), Env: p.packValues(call.Job.Env), Stdin: p.packText(call.Job.Stdin),
+		Strings: call.Job.Strings, Values: p.packValues(call.Job.Values), Env: p.packValues(call.Job.Env), Stdin: p.packText(call.Job.Stdin),
 		Dir: call.Job.Dir, Workspace: call.Placeholders.Workspace(), Output: tree{Path: call.OutputDir}, Blobs: c.Blobs != ""}
 	for _, ref := range call.Refs {
 		if _, packed := a.References[ref.Text]; packed {

@@ -76,6 +76,7 @@ type attempt struct {
 	TimeLimit  time.Duration     `json:"time_limit,omitempty"`
 
 	References map[string]content `json:"references,omitempty"` // by the reference as it is written
+	Strings    []string           `json:"strings,omitempty"`    // see script.Job
 	Values     []value            `json:"values,omitempty"`
 	Env        []value            `json:"env,omitempty"`
 	Stdin      content            `json:"stdin,omitempty"`

@@ -155,7 +155,7 @@ func (w *Work) prepare() (*script.Script, script.Job, error) {
 	for ref, c := range a.References {
 		references[ref] = text(c)
 	}
-	job := script.Job{Dir: w.places.inward(a.Dir), Values: values(a.Values), Env: values(a.Env), Stdin: text(a.Stdin), Log: w.log,
+	job := script.Job{Dir: w.places.inward(a.Dir), Values: values(a.Values), Env: values(a.Env), Stdin: text(a.Stdin), Log: w.log, Strings: a.Strings,
 		Resolve: func(ref *template.Ref) (string, error) {
 			value, sent := references[ref.Text]
 			if !sent {
