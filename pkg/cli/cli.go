@@ -5,6 +5,7 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -32,6 +33,8 @@ type App struct {
 	Stdout, Stderr io.Writer
 	Environ        []string
 	Version        string
+
+	runner *runner.Runner // once a command has made one; it knows the secrets of the workflow and the env files
 }
 
 // exit is an error with an exit code. Any other error means that nothing was started.
@@ -71,7 +74,7 @@ func (a *App) complain(err error) {
 			a.complain(each)
 		}
 	} else if err != nil {
-		a.say("braidrun: %v", err)
+		a.say("braidrun: %s", cmp.Or(a.runner, &runner.Runner{Environ: a.Environ}).Masked(err.Error()))
 	}
 }
 

@@ -50,7 +50,7 @@ func (l *loader) search(target workflow.Name, r diag.Reporter) {
 		}
 		matches := l.catalog[dir].byName[target.Text]
 		if len(matches) > 1 {
-			r.Warnf(target.Pos, diag.DuplicateName, "%d workflows are named %q; the first, %s, is used", len(matches), target.Text, l.display(matches[0])).
+			r.Errorf(target.Pos, diag.DuplicateName, "%d workflows are named %q, such as %s and %s", len(matches), target.Text, l.display(matches[0]), l.display(matches[1])).
 				Fix("call it by path")
 		}
 		if len(matches) > 0 {

@@ -55,7 +55,17 @@ func (r *Runner) environment(files []string) (*environment, error) {
 		}
 	}
 	env.secrets = env.findSecrets()
+	r.secrets.Store(env.secrets)
 	return env, nil
+}
+
+// Masked masks the secrets in a message that is no event, such as the reason why a run did not start.
+func (r *Runner) Masked(text string) string {
+	if r.secrets.Load() == nil {
+		_, _ = r.environment(nil) // only a file can make it fail
+	}
+	secrets := r.secrets.Load()
+	return secrets.MaskStumps(secrets.Masked(text))
 }
 
 // findSecrets returns the values that are secrets without being named as such by a workflow.

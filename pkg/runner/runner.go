@@ -11,10 +11,12 @@ import (
 	"net/http"
 	"path/filepath"
 	"sync"
+	"sync/atomic"
 
 	"braidrun/pkg/executor"
 	"braidrun/pkg/internal/document"
 	"braidrun/pkg/internal/proc"
+	"braidrun/pkg/internal/secret"
 	"braidrun/pkg/llm"
 	"braidrun/pkg/parser"
 	"braidrun/pkg/plan"
@@ -51,6 +53,7 @@ type Runner struct {
 	// Dial, if set, lets runs send scripts to workers.
 	Dial Dial
 
+	secrets   atomic.Pointer[secret.Set] // of the environment that was read last
 	queues    queues
 	models    llm.Pool
 	documents document.Reader
