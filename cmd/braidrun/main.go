@@ -7,6 +7,7 @@ import (
 
 	_ "braidrun/cmd/braidrun/heap" // delays the first garbage collection
 	"braidrun/pkg/cli"
+	"braidrun/pkg/steps"
 	"braidrun/pkg/steps/function"
 )
 
@@ -15,6 +16,7 @@ var version string
 
 func main() {
 	function.ServeIfAsked()
+	steps.ServeDocumentsIfAsked()
 	app := &cli.App{Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr, Environ: os.Environ(), Version: version}
 	if info, ok := debug.ReadBuildInfo(); ok && version == "" {
 		app.Version = info.Main.Version

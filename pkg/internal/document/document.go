@@ -117,9 +117,9 @@ func (p Part) label() string {
 }
 
 // Reader reads documents. It is safe for concurrent use, and the zero value is ready. A process
-// should have only one, since each loads the PDF engine when it first needs it.
+// should have only one, since each keeps child processes of its own for PDFs.
 type Reader struct {
-	pdf pdfEngine
+	pdf pdfReaders
 }
 
 // Read returns the text of a document or of a text file. Its error names the path once.

@@ -3,6 +3,7 @@ package document
 import (
 	"archive/zip"
 	"bytes"
+	"context"
 	"fmt"
 	"math/rand/v2"
 	"os"
@@ -10,7 +11,13 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+	"time"
 )
+
+func TestMain(m *testing.M) {
+	ServeIfAsked()
+	os.Exit(m.Run())
+}
 
 // shared loads the PDF engine once for all tests.
 var shared Reader
@@ -156,6 +163,23 @@ func TestFiles(t *testing.T) {
 	} {
 		expect(t, c.name, textOf(t, c.name, c.data), c.want)
 	}
+}
+
+func TestAPageThatNeverEnds(t *testing.T) {
+	// The page draws one long and empty form again and again, which would take hours.
+	form := strings.Repeat("q Q ", 1<<20)
+	endless := bytes.Replace(pdf(strings.Repeat("/X Do ", 20000)), []byte("/Resources<<"), []byte("/Resources<</XObject<</X 9 0 R>>"), 1)
+	endless = bytes.Replace(endless, []byte("trailer"), fmt.Appendf(nil, "9 0 obj<</Subtype/Form/BBox[0 0 1 1]/Length %d>>stream\n%s\nendstream endobj\ntrailer", len(form), form), 1)
+
+	hasty := Reader{pdf: pdfReaders{pageTime: 100 * time.Millisecond}}
+	_, err := hasty.Parse(t.Context(), "a.pdf", endless)
+	expect(t, "the limit", fmt.Sprint(err), `^page 1 takes longer to read than the limit of 0.1 seconds$`)
+
+	ctx, cancel := context.WithTimeout(t.Context(), 300*time.Millisecond)
+	defer cancel()
+	_, err = shared.Parse(ctx, "a.pdf", endless)
+	expect(t, "an interruption", fmt.Sprint(err), `deadline exceeded`)
+	expect(t, "the next file", textOf(t, "a.pdf", pdf(at(50, 700, "one"))), `one$`)
 }
 
 // Whatever is wrong with a file, the answer is a text or an error.

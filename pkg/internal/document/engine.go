@@ -7,7 +7,6 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
-	"sync"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -25,36 +24,23 @@ const cacheVariable = "BRAIDRUN_CACHE_DIR"
 const pdfMemory = 512 << 20
 
 // pdfEngine is PDFium as WebAssembly. It sees no file but the one that it is handed.
-type pdfEngine struct {
-	start  sync.Once
-	loaded chan struct{}
-	pool   pdfium.Pool
-	err    error
-}
+type pdfEngine struct{ pool pdfium.Pool }
 
 // instance returns a fresh copy of the engine, which the caller closes.
-func (e *pdfEngine) instance(ctx context.Context) (pdfium.Pdfium, error) {
-	e.start.Do(func() {
-		e.loaded = make(chan struct{})
-		go func() { // compiling cannot be interrupted, but waiting for it can
-			defer close(e.loaded)
-			e.pool, e.err = loadEngine()
-		}()
-	})
-	select {
-	case <-ctx.Done():
-		return nil, context.Cause(ctx)
-	case <-e.loaded:
+func (e *pdfEngine) instance(cacheDirs []string) (pdfium.Pdfium, error) {
+	if e.pool == nil {
+		pool, err := loadEngine(cacheDirs)
+		if err != nil {
+			return nil, fmt.Errorf("the PDF reader does not start: %w", err)
+		}
+		e.pool = pool
 	}
-	if e.err != nil {
-		return nil, fmt.Errorf("the PDF reader does not start: %w", e.err)
-	}
-	return e.pool.GetInstanceWithContext(ctx)
+	return e.pool.GetInstanceWithContext(context.Background())
 }
 
 // loadEngine keeps the compiled code in the first folder that will do, as compiling takes seconds.
-func loadEngine() (pdfium.Pool, error) {
-	for _, dir := range cacheDirs() {
+func loadEngine(cacheDirs []string) (pdfium.Pool, error) {
+	for _, dir := range cacheDirs {
 		if !makePrivate(dir) {
 			continue
 		}
@@ -107,7 +93,7 @@ func newPool(cache wazero.CompilationCache) (pdfium.Pool, error) {
 	cores := runtime.GOMAXPROCS(0)
 	return webassembly.Init(webassembly.Config{
 		Context:  experimental.WithCompilationWorkers(withMappedMemory(context.Background()), cores),
-		MaxTotal: min(cores, 4),
+		MaxTotal: 1,
 		FSConfig: wazero.NewFSConfig(),
 		Stdout:   io.Discard,
 		Stderr:   io.Discard,

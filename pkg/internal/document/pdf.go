@@ -1,9 +1,7 @@
 package document
 
 import (
-	"bytes"
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"strings"
@@ -31,16 +29,15 @@ type pdfPage struct {
 	scanned bool
 }
 
-func (e *pdfEngine) read(ctx context.Context, data []byte) ([]Part, error) {
-	if !bytes.Contains(data[:min(len(data), 1024)], []byte("%PDF-")) {
-		return nil, fmt.Errorf("%w, or is no PDF", errDamaged)
-	}
-	engine, err := e.instance(ctx)
+// read tells begin of each page before it is read.
+func (e *pdfEngine) read(request pdfRequest, begin func(page int)) ([]Part, error) {
+	engine, err := e.instance(request.CacheDirs)
 	if err != nil {
 		return nil, err
 	}
 	defer engine.Close()
-	opened, err := engine.OpenDocument(&requests.OpenDocument{File: &data})
+	begin(1) // opening the file is timed too
+	opened, err := engine.OpenDocument(&requests.OpenDocument{File: &request.Data})
 	if errors.Is(err, pdferrors.ErrPassword) || errors.Is(err, pdferrors.ErrSecurity) {
 		return nil, errPassword
 	}
@@ -51,7 +48,7 @@ func (e *pdfEngine) read(ctx context.Context, data []byte) ([]Part, error) {
 	if err != nil {
 		return nil, errDamaged
 	}
-	pages, err := pdfFile{engine, opened.Document, form.FormType != enums.FPDF_FORMTYPE_NONE}.pages(ctx)
+	pages, err := pdfFile{engine, opened.Document, form.FormType != enums.FPDF_FORMTYPE_NONE}.pages(begin)
 	if err != nil {
 		return nil, err
 	}
@@ -63,16 +60,14 @@ func (e *pdfEngine) read(ctx context.Context, data []byte) ([]Part, error) {
 	return parts, nil
 }
 
-func (f pdfFile) pages(ctx context.Context) (pages []pdfPage, _ error) {
+func (f pdfFile) pages(begin func(page int)) (pages []pdfPage, _ error) {
 	count, err := f.engine.FPDF_GetPageCount(&requests.FPDF_GetPageCount{Document: f.doc})
 	if err != nil {
 		return nil, errDamaged
 	}
 	size := 0
 	for i := range count.PageCount {
-		if ctx.Err() != nil {
-			return nil, context.Cause(ctx)
-		}
+		begin(i + 1)
 		page, err := f.page(i)
 		if err != nil { // the engine's own account is a stack trace
 			return nil, fmt.Errorf("%w at page %d, or unpacks to more than the limit of 512 MiB", errDamaged, i+1)
