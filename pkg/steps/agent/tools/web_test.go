@@ -12,6 +12,8 @@ import (
 	"net/netip"
 	"strings"
 	"testing"
+
+	"braidrun/pkg/internal/sheet"
 )
 
 func TestPublic(t *testing.T) {
@@ -36,6 +38,9 @@ func TestWeb(t *testing.T) {
 			http.Redirect(w, r, r.URL.Query().Get("to"), http.StatusTemporaryRedirect)
 		case "/page":
 			fmt.Fprint(w, `<html><style>p{}</style><h1>Fish &amp; chips</h1><script>x<y</script><p>1 < 2, <a href="/b?a&amp;copy=1">more</a></p>`)
+		case "/download":
+			w.Header().Set("Content-Type", "application/octet-stream")
+			_, _ = sheet.Encode(w, "a.xlsx", sheet.Of([]string{"id"}, [][]string{{"007"}}))
 		case "/missing":
 			http.NotFound(w, r)
 		default:
@@ -67,6 +72,7 @@ func TestWeb(t *testing.T) {
 	b.expect(fmt.Sprint(dialled), `^\[8.8.8.8:80\]$`)
 	b.expect(b.call("fetch_page", `{"url":"ftp://a.test/"}`), `must start with http`)
 	b.expect(b.call("fetch_page", `{"url":"http://a.test/page"}`), `^# Fish & chips\n\n1 < 2, \[more\]\(http://a.test/b\?a&copy=1\)$`)
+	b.expect(b.call("fetch_page", `{"url":"http://a.test/download"}`), `^\[Sheet: Sheet1\]\s+id\s+007$`)
 	b.expect(b.call("fetch_page", `{"url":"http://a.test/missing"}`), `^error: .* 404`)
 	const post = `{"url":%q,"method":"post","headers":["X-Key: k"],"body":"b"}`
 	b.expect(b.call("http_request", post, "http://a.test/go?to=/"), `^200 OK\n.*POST a.test key=k body=b$`)
