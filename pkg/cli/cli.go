@@ -116,6 +116,8 @@ Exit codes: 0 success; 1 the run failed, or a check found something; 2 nothing w
 		a.validateCommand(),
 		a.testCommand(),
 		a.runCommand(),
+		a.evalCommand(),
+		a.diffCommand(),
 		a.runsCommand(),
 		a.showCommand(),
 		a.resumeCommand(),

@@ -82,6 +82,9 @@ func (c Criteria) bind(w *runner.Workflow, given map[string]string) (*scorer, er
 	}
 	for _, k := range c.checks {
 		for _, comparison := range slices.Concat(k.Expr...) {
+			if literal := comparison.Right; k.forgetsBrackets(literal, given) {
+				return nil, fmt.Errorf("--check %q: write <variable.%s> for the row's value, or '%[2]s' for that text", k.text, literal)
+			}
 			var sides []string
 			if !condition.IsNumber(comparison.Left) {
 				sides = append(sides, comparison.Left)
@@ -98,6 +101,12 @@ func (c Criteria) bind(w *runner.Workflow, given map[string]string) (*scorer, er
 		}
 	}
 	return s, nil
+}
+
+// forgetsBrackets reports a bare right side that is also a column or a variable. Read as text, it would score every row alike.
+func (k check) forgetsBrackets(right string, given map[string]string) bool {
+	_, isGiven := given[right]
+	return isGiven && !condition.IsNumber(right) && !strings.Contains(k.text, "'"+right+"'") && !strings.Contains(k.text, `"`+right+`"`)
 }
 
 func (s *scorer) readsStep(name string) bool {

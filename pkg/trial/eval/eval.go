@@ -148,6 +148,7 @@ func letter(i int) string {
 func (e *Evaluation) runOnce(ctx context.Context, t *trial, repeat int) error {
 	req := e.request(t.Variant, repeat)
 	req.RunID = e.ID + "-" + strings.ToLower(t.name) + strconv.Itoa(repeat+1)
+	req.Conversation = req.RunID // or an agent's session would remember another variant's answers
 	title := t.name + ": " + t.Workflow.Bundle.Name
 	if t.Model != "" {
 		title += " with " + t.Model
@@ -233,7 +234,7 @@ func (e *Evaluation) score(t *trial, run *outcome.Run) (attempts []attempt, err 
 		} else if result.Index >= len(e.rows) || !r.same(e.rows[result.Index]) {
 			return changed
 		}
-		attempts = append(attempts, t.score(result, values{pass, r.cells, start}))
+		attempts = append(attempts, t.score(result, values{pass, r.variables(result, start)}))
 		return nil
 	})
 	switch {
@@ -269,6 +270,18 @@ func (e *Evaluation) newRow(result *batch.Result) row {
 		r.labelled = r.labelled && (text != "" || result.Input == nil)
 	}
 	return r
+}
+
+// variables returns those that the row began with, which leaves out the expected columns.
+func (r row) variables(result *batch.Result, start map[string]string) map[string]string {
+	for _, cell := range result.Input {
+		if !slices.Contains(r.cells, cell) {
+			delete(result.Variables, cell.Variable)
+		}
+	}
+	all := maps.Clone(start)
+	maps.Copy(all, result.Variables)
+	return all
 }
 
 func (r row) same(other row) bool {

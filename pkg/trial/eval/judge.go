@@ -85,7 +85,10 @@ func (e *Evaluation) judge(ctx context.Context, t *trial, title string, of runne
 		}
 		t.judges = append(t.judges, run)
 		_, err = run.Rows(func(row *batch.Result, pass *outcome.Pass) error {
-			verdicts[row.Index] = pass
+			// A resume that was cut off at once may still hold the questions of an earlier attempt.
+			if i := row.Index; i < len(asked) && row.Cell("result") == jsontext.Quote(asked[i].output) {
+				verdicts[i] = pass
+			}
 			return nil
 		})
 		if err != nil {

@@ -50,7 +50,8 @@ type Score struct {
 	Name     string   `json:"name"`
 	Workflow string   `json:"workflow"`
 	Model    string   `json:"model"`
-	Run      string   `json:"run"` // the first of Runs
+	Answered string   `json:"answered_by"` // the models that were in fact called
+	Run      string   `json:"run"`         // the first of Runs
 	Runs     []string `json:"runs"`
 
 	Rows       int `json:"rows"`
@@ -139,7 +140,8 @@ func dollars(u event.Usage, times float64) *float64 {
 
 // newScore sums up a trial. all has the rows that are not labelled too.
 func (r *Report) newScore(t *trial, all []row) *Score {
-	s := &Score{Name: t.name, Workflow: t.Workflow.Bundle.Name, Model: cmp.Or(t.Model, modelsOf(t.batches)), Runs: idsOf(t.batches), Rows: r.Rows * r.Repeat}
+	s := &Score{Name: t.name, Workflow: t.Workflow.Bundle.Name, Answered: modelsOf(t.batches), Runs: idsOf(t.batches), Rows: r.Rows * r.Repeat}
+	s.Model = cmp.Or(t.Model, s.Answered)
 	if len(s.Runs) > 0 {
 		s.Run = s.Runs[0]
 	}

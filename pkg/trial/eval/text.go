@@ -167,13 +167,16 @@ func (r *Report) notes() (texts []string) {
 	if r.Judge != nil {
 		add(true, "%s", wording.Join(", by ", "the verdicts on --judge are "+r.Judge.Labels, r.Judge.Model))
 	}
+	for _, s := range r.Variants {
+		add(!r.Mock && s.MedianMS != nil && !strings.EqualFold(s.Model, s.Answered), "%s was given --model %s, and called %s", s.Name, s.Model, cmp.Or(s.Answered, "no model"))
+	}
 	add(r.Unlabelled > 0, "not scored: %s with an empty cell under --expect", wording.Plural(r.Unlabelled, "row"))
 	copies := r.copies()
 	add(copies > 0, "copies of another row: %d; the intervals and tests take each for a sample of its own", copies)
 	add(r.Repeat > 1, "each of %s ran %d times, and counts once in the intervals and tests; an unsteady row was both right and wrong", wording.Plural(r.Rows, "row"), r.Repeat)
 	add(len(r.Comparisons) > 1, "each p allows for the %d comparisons", len(r.Comparisons))
 	add(r.cache.Hits > 0, "%s; the table counts the cost and time (~) that those replies took when they were new", r.cache.Text())
-	texts = append(texts, fmt.Sprintf("evaluation %s: %s", r.ID, cmp.Or(r.spent.Text(), "no model was called")))
+	texts = append(texts, fmt.Sprintf("evaluation %s: %s", r.ID, cmp.Or(r.spent.Text(), "no tokens were used")))
 	return texts
 }
 

@@ -14,7 +14,6 @@ import (
 	"github.com/tidwall/gjson"
 	"golang.org/x/text/unicode/norm"
 
-	"braidrun/pkg/batch"
 	"braidrun/pkg/condition"
 	"braidrun/pkg/internal/jsontext"
 	"braidrun/pkg/plan"
@@ -34,6 +33,7 @@ const (
 	fromResult source = iota
 	fromVariable
 	fromStep
+	fromField // of the result, unless the row has set a variable that its workflow does not declare
 )
 
 // reference is a name in --expect or --check, as one workflow understands it.
@@ -71,7 +71,7 @@ func resolve(w *runner.Workflow, text string, given map[string]string) (referenc
 	// The fields of a result are not declared, but a workflow that makes one has to spell its name.
 	word := regexp.MustCompile(`(^|\W)` + regexp.QuoteMeta(name) + `($|\W)`)
 	if field, err := jsontext.ParsePath("." + text); err == nil && ref == nil && slices.ContainsFunc(slices.Collect(maps.Values(w.Bundle.Files)), word.MatchString) {
-		return reference{fromResult, resultName, field}, nil
+		return reference{fromField, name, field}, nil
 	}
 	names := []string{resultName}
 	for _, n := range p.Nodes {
@@ -87,8 +87,7 @@ func resolve(w *runner.Workflow, text string, given map[string]string) (referenc
 // values are what one row left. They never hold a column of --expect, whatever its name.
 type values struct {
 	pass  *outcome.Pass
-	cells []batch.Cell
-	start map[string]string // for all rows
+	start map[string]string // the variables that the row began with
 }
 
 // get returns a value, or a *condition.Absent.
@@ -98,6 +97,11 @@ func (v values) get(ref reference) (text string, err error) {
 		text = v.pass.Output
 	case fromStep:
 		text = v.pass.Step(ref.name).Output
+	case fromField:
+		text = v.pass.Output
+		if value, set := v.pass.Set[ref.name]; set {
+			text, ref.path = value, ref.path[1:]
+		}
 	case fromVariable:
 		text, err = v.variable(ref.name)
 	}
@@ -116,9 +120,6 @@ func (v values) variable(name string) (string, error) {
 	}
 	if text, set := v.pass.Set[name]; set {
 		return text, nil
-	}
-	if at := slices.IndexFunc(v.cells, func(c batch.Cell) bool { return c.Variable == name }); at >= 0 {
-		return v.cells[at].Text, nil
 	}
 	if text, set := v.start[name]; set {
 		return text, nil

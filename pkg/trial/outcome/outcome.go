@@ -11,7 +11,6 @@ import (
 	"braidrun/pkg/batch"
 	"braidrun/pkg/event"
 	"braidrun/pkg/executor/keys"
-	"braidrun/pkg/runner"
 	"braidrun/pkg/store"
 )
 
@@ -22,7 +21,9 @@ type Run struct {
 	Cache  event.Savings
 	Models []string // that answered
 	record store.Record
-	passes map[string]*Pass // by a row's path; under "" for a run that is no batch
+	// outline has enough of the events about the batch and its rows to tell which results stand.
+	outline []*event.Event
+	passes  map[string]*Pass // by a row's path; under "" for a run that is no batch
 }
 
 // Pass is one go through the workflow: a row, or a run that is no batch.
@@ -88,12 +89,16 @@ func Read(record store.Record, wanted func(step string) bool) (*Run, error) {
 // Whole returns the one pass of a run that is no batch.
 func (r *Run) Whole() *Pass { return r.pass("") }
 
-// Rows hands over each row of a batch in the input's order. whole says that the record has all of the input.
+// Rows hands over each row of a batch in the input's order, with its cells as its Variables. whole says that the record has all of the input.
 func (r *Run) Rows(visit func(*batch.Result, *Pass) error) (whole bool, err error) {
-	recorded, err := runner.RecordedBatch(r.record)
-	if err != nil {
-		return false, err
-	}
+	recorded := batch.Record{Dir: r.record.Dir, Journal: func(sink event.Sink) error {
+		for _, e := range r.outline {
+			if err := sink(e); err != nil {
+				return err
+			}
+		}
+		return nil
+	}}
 	return recorded.Results(func(row *batch.Result) error {
 		path := row.Path
 		if path == "" {
@@ -123,6 +128,9 @@ func (f *fold) apply(e *event.Event) error {
 	root := ""
 	if f.Batch && e.Path != "" {
 		root = event.Top(e.Path)
+	}
+	if f.Batch && e.Path == root || e.Type == event.RunStarted {
+		f.outline = append(f.outline, &event.Event{Type: e.Type, Code: e.Code, Path: e.Path, Status: e.Status, Done: e.Done, Pending: e.Pending})
 	}
 	switch {
 	case e.Type == event.RunStarted:
