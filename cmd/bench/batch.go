@@ -8,9 +8,11 @@ import (
 	"time"
 )
 
+const labelling = agents + "variables: {text: }\nworkflow: [{step: label, agent: a, input: 'Label this: {{var:text}}'}]\n"
+
 // batch runs rows against a loopback model, each workload once.
 func batch(b *bench) error {
-	if err := b.write("flow.yaml", agents+"variables: {text: }\nworkflow: [{step: label, agent: a, input: 'Label this: {{var:text}}'}]\n"); err != nil {
+	if err := b.write("flow.yaml", labelling); err != nil {
 		return err
 	}
 	header("Workload", "braidrun", "Floor", "Time / floor", "Calls answered, refused", "`resume` once finished")
@@ -19,9 +21,12 @@ func batch(b *bench) error {
 		rows, jobs int
 		slow       bool
 		rate       float64
+		flags      []string
 	}{
 		{name: "10,000 rows, 200 ms a call, `-j 500`", rows: 10000, jobs: 500},
-		{name: "100,000 rows", rows: 100000, jobs: 500},
+		{name: "the same with `--max-cost`", rows: 10000, jobs: 500, flags: []string{"--max-cost", "10"}},
+		{name: "the same with `--cache`, empty at first", rows: 10000, jobs: 500, flags: []string{"--cache"}},
+		{name: "the same with `-o out.xlsx`", rows: 10000, jobs: 500, flags: []string{"-o", "out.xlsx"}},
 		{name: "100,000 rows, the third takes 10 s", rows: 100000, jobs: 500, slow: true},
 		{name: "600 rows, 50 calls a second allowed", rows: 600, jobs: 64, rate: 50},
 	} {
@@ -35,7 +40,7 @@ func batch(b *bench) error {
 		m := startModel(latency, w.rate)
 		b.env = m.env()
 		err := b.write("rows.csv", "text\n"+rows)
-		got, failure := b.once(b.braidrun, "run", "flow.yaml", "--each", "rows.csv", "-j", fmt.Sprint(w.jobs))
+		got, failure := b.once(append([]string{b.braidrun, "run", "flow.yaml", "--each", "rows.csv", "-j", fmt.Sprint(w.jobs)}, w.flags...)...)
 		m.Close()
 		if err != nil || failure != nil {
 			return errors.Join(err, failure)

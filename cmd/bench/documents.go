@@ -28,11 +28,7 @@ workflow: [{step: text, response: {body: "{{var:doc_content}}"}}]`
 		if err != nil {
 			return err
 		}
-		cells := []string{fmt.Sprintf("pages: %d", pages), got[0].String(), "", ""}
-		if len(got) > 1 {
-			cells[2], cells[3] = got[1].String(), ratio(got[1], got[0])
-		}
-		row(cells...)
+		row(besidePeer(fmt.Sprintf("pages: %d", pages), got)...)
 	}
 	return nil
 }

@@ -22,14 +22,15 @@ type suite struct {
 }
 
 func suites() []suite {
-	return []suite{{"peers", peers}, {"scale", scale}, {"scripts", scripts}, {"files", files}, {"records", records}, {"batch", batch}, {"sheets", sheets}, {"documents", documents}, {"serve", serve}, {"workers", workers}}
+	return []suite{{"peers", peers}, {"scale", scale}, {"scripts", scripts}, {"files", files}, {"records", records},
+		{"models", models}, {"growth", growth}, {"batch", batch}, {"sheets", sheets}, {"documents", documents}, {"serve", serve}, {"workers", workers}}
 }
 
 func main() {
 	if len(os.Args) > 2 && os.Args[1] == probeArg {
 		os.Exit(probe(os.Args[2:]))
 	}
-	runs := flag.Int("runs", 5, "how often each command is timed; the median is shown")
+	runs := flag.Int("runs", 5, "how often each command is timed, if it is quick; the median is shown")
 	binary := flag.String("braidrun", "", "the binary to measure; by default one built from this tree")
 	flag.Parse()
 	if err := run(*binary, *runs, flag.Args()); err != nil {

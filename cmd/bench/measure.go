@@ -105,10 +105,17 @@ func (b *bench) once(args ...string) (s sample, err error) {
 	return s, err
 }
 
-// compare runs the commands in turn, after one round to warm up, and returns the median of each.
+// patience is the time that compare allows for each round. Slower workloads get fewer rounds.
+const patience = 600 * time.Millisecond
+
+// compare runs the commands in turn, after the first has warmed up, and returns the median of each.
 func (b *bench) compare(runs int, commands ...[]string) ([]sample, error) {
+	if _, err := b.once(commands[0]...); err != nil {
+		return nil, err
+	}
 	all := make([][]sample, len(commands))
-	for range runs + 1 {
+	deadline := time.Now().Add(time.Duration(runs) * patience)
+	for round := 0; round < runs && time.Now().Before(deadline); round++ {
 		for i, args := range commands {
 			s, err := b.once(args...)
 			if err != nil {
@@ -119,8 +126,8 @@ func (b *bench) compare(runs int, commands ...[]string) ([]sample, error) {
 	}
 	medians := make([]sample, len(commands))
 	for i, samples := range all {
-		slices.SortFunc(samples[1:], func(a, b sample) int { return cmp.Compare(a.time, b.time) })
-		medians[i] = samples[1+runs/2]
+		slices.SortFunc(samples, func(a, b sample) int { return cmp.Compare(a.time, b.time) })
+		medians[i] = samples[len(samples)/2]
 	}
 	return medians, nil
 }
@@ -144,3 +151,11 @@ func header(cells ...string) {
 }
 
 func row(cells ...string) { fmt.Println("| " + strings.Join(cells, " | ") + " |") }
+
+// besidePeer returns the cells for braidrun's sample and, if there is a second, for a peer's.
+func besidePeer(name string, got []sample) []string {
+	if len(got) == 1 {
+		return []string{name, got[0].String(), "", ""}
+	}
+	return []string{name, got[0].String(), got[1].String(), ratio(got[1], got[0])}
+}

@@ -4,6 +4,7 @@ package main
 
 import (
 	"bytes"
+	"fmt"
 	"io"
 	"net/http"
 	"net/http/httptest"
@@ -11,7 +12,8 @@ import (
 	"time"
 )
 
-// model is a loopback Chat Completions server. It takes slowRow over a prompt that says "the slow row".
+// model is a loopback Chat Completions server. It takes slowRow over a prompt that says "the slow row",
+// and calls a tool N times for one that says "Please take N turns".
 type model struct {
 	*httptest.Server
 	latency time.Duration
@@ -32,6 +34,17 @@ data: {"choices":[{"index":0,"delta":{},"finish_reason":"stop"}],"usage":{"promp
 data: [DONE]
 
 `
+
+const toolCall = `data: {"choices":[{"index":0,"delta":{"role":"assistant","tool_calls":[{"index":0,"id":"call_%d","type":"function","function":{"name":"read_file","arguments":"{\"path\":\"notes/%[1]d.txt\"}"}}]}}]}
+
+data: {"choices":[{"index":0,"delta":{},"finish_reason":"tool_calls"}],"usage":{"prompt_tokens":20,"completion_tokens":1}}
+
+data: [DONE]
+
+`
+
+// wholeReply is for a client that does not stream.
+const wholeReply = `{"choices":[{"index":0,"message":{"role":"assistant","content":"positive"},"finish_reason":"stop"}],"usage":{"prompt_tokens":20,"completion_tokens":1,"total_tokens":21}}`
 
 func startModel(latency time.Duration, rate float64) *model {
 	m := &model{latency: latency, rate: rate, allowance: rate, since: time.Now()}
@@ -54,8 +67,24 @@ func (m *model) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if bytes.Contains(body, []byte("the slow row")) {
 		time.Sleep(slowRow)
 	}
+	if !bytes.Contains(body, []byte(`"stream":true`)) {
+		w.Header().Set("Content-Type", "application/json")
+		_, _ = io.WriteString(w, wholeReply)
+		return
+	}
 	w.Header().Set("Content-Type", "text/event-stream")
+	if taken := bytes.Count(body, []byte(`"tool_call_id"`)); taken < turnsAsked(body) {
+		fmt.Fprintf(w, toolCall, taken)
+		return
+	}
 	_, _ = io.WriteString(w, reply)
+}
+
+func turnsAsked(body []byte) (turns int) {
+	if at := bytes.LastIndex(body, []byte("Please take ")); at >= 0 {
+		_, _ = fmt.Fscanf(bytes.NewReader(body[at:]), "Please take %d turns", &turns)
+	}
+	return turns
 }
 
 // admit is a token bucket that holds one second's worth.

@@ -15,6 +15,7 @@ import (
 
 	"braidrun/pkg/event"
 	"braidrun/pkg/internal/jsontext"
+	"braidrun/pkg/internal/limit"
 	"braidrun/pkg/internal/textfile"
 	"braidrun/pkg/workflow/diag"
 )
@@ -79,6 +80,9 @@ func NewReplies(file string, top *yaml.Node) (*Replies, error) {
 
 // parseReplies returns nil for a text that holds nothing.
 func parseReplies(file, text string) (top *yaml.Node, err error) {
+	if _, past := limit.PastValues(text); past {
+		return nil, fmt.Errorf("%s has %w", file, limit.ErrValues)
+	}
 	for decoder := yaml.NewDecoder(strings.NewReader(text)); ; {
 		var next yaml.Node
 		if err := decoder.Decode(&next); errors.Is(err, io.EOF) {
