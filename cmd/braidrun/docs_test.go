@@ -64,6 +64,16 @@ func TestDocsTestFile(t *testing.T) {
 	}
 }
 
+// TestEveryExampleHasTests guards the script examples/valid, which runs only the test files that there are.
+func TestEveryExampleHasTests(t *testing.T) {
+	flows, _ := filepath.Glob(repository + "/examples/*/*.yaml")
+	for _, flow := range flows {
+		if tests, _ := filepath.Glob(filepath.Join(filepath.Dir(flow), "*.test.yaml")); len(tests) == 0 {
+			t.Errorf("%s has no test file beside it", flow)
+		}
+	}
+}
+
 // TestManualLinks runs the README's first command, which checks the links of every page.
 func TestManualLinks(t *testing.T) {
 	t.Parallel()

@@ -150,7 +150,7 @@ func (st *Steps) Run(ctx context.Context, s *executor.Scope) (string, error) {
 		s.Observe()
 	}
 	if stub, ok := s.Stub(); ok {
-		k.run = func(*Steps, context.Context, *executor.Scope) (string, error) { return runStub(s, stub) }
+		k.run = func(*Steps, context.Context, *executor.Scope) (string, error) { return st.runStub(s, stub) }
 	}
 	output, err := st.runOrSkip(ctx, s, k)
 	if err == nil && s.Node.Step.Structured != nil {

@@ -1,6 +1,7 @@
 package steps
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net/http"
@@ -13,11 +14,17 @@ import (
 	"braidrun/pkg/executor"
 	"braidrun/pkg/internal/jsontext"
 	"braidrun/pkg/workflow"
+	"braidrun/pkg/workflow/template"
 )
 
 // runStub gives a stub's output as the step's, with all that the step would have set or chosen by it.
-func runStub(s *executor.Scope, stub executor.Stub) (string, error) {
-	s.Input(stubInput(s))
+// In a test, a stub does not hide a reference that leads nowhere.
+func (st *Steps) runStub(s *executor.Scope, stub executor.Stub) (string, error) {
+	input, fault := stubInput(s)
+	s.Input(input)
+	if fault != nil && st.Outbound.Offline {
+		return "", &executor.Permanent{Err: fault}
+	}
 	if stub.Error != "" {
 		return "", errors.New(stub.Error)
 	}
@@ -73,16 +80,38 @@ func setFromStub(s *executor.Scope, text string) {
 	}
 }
 
-// stubInput returns the step's texts that hold references, rendered: what it would have been given.
-func stubInput(s *executor.Scope) string {
+// stubInput returns what the step would have been given: its request or prompt, or else its texts that hold
+// references. The error is for a text that the step itself would have failed on.
+func stubInput(s *executor.Scope) (input string, fault error) {
+	step := s.Node.Step
+	_, prompts := step.Kind.(*workflow.Prompt)
+	// Other kinds, and a repeat_until, have texts that can be read only once some work is done.
+	readsAtOnce := (prompts || step.API != nil || step.Code != nil) && step.Repeat == nil
 	var texts []string
 	for _, reading := range s.Node.Uses.Texts {
 		if reading.After || reading.List {
 			continue
 		}
-		if text, err := s.Render(reading.Template); err == nil && text != "" {
+		text, err := s.Render(reading.Template)
+		if err == nil && text != "" {
 			texts = append(texts, text)
+		} else if readsAtOnce && !slices.ContainsFunc(reading.Refs(), readsEnvironment) {
+			fault = cmp.Or(fault, err)
 		}
 	}
-	return strings.Join(texts, "\n")
+	if step.API != nil {
+		if request, err := apiRequest(s, step.API); err == nil {
+			return showRequest(request), fault
+		}
+	} else if prompts {
+		if prompt, err := promptOf(s); err == nil {
+			return prompt, fault
+		}
+	}
+	return strings.Join(texts, "\n"), fault
+}
+
+// readsEnvironment reports a reference that a stubbed step does without.
+func readsEnvironment(ref *template.Ref) bool {
+	return ref.Source == template.Env || ref.Source == template.Secret
 }

@@ -48,6 +48,9 @@ func (t *testCase) operand(side string) (operand, bool) {
 		return known
 	})
 	o.path = path
+	if o.suffix == workflow.HTTPSuffix { // the status and each header are outputs of their own
+		o.suffix, o.path = o.suffix+strings.ToLower(path.String()), nil
+	}
 	return o, known
 }
 
