@@ -32,8 +32,11 @@ func (b *builder) checkSchema(s *workflow.StructuredOutput) {
 		b.r.Errorf(s.Schema.Pos, diag.BadValue, "bad schema: %v", err)
 		return
 	}
+	checks := slices.DeleteFunc(jsoncheck.Keywords(), func(keyword string) bool { // less those that only describe
+		return keyword[0] == '$' || slices.Contains([]string{"title", "description", "default", "deprecated", "examples", "definitions"}, keyword)
+	})
 	for _, key := range jsoncheck.Unknown(s.JSON) {
-		fault := b.r.Warnf(s.Schema.Pos, diag.UnknownKey, "%q is not a keyword of JSON Schema, so it checks nothing", key).
+		fault := b.reportMisspelt(key, checks)(s.Schema.Pos, diag.UnknownKey, "%q is not a keyword of JSON Schema, so it checks nothing", key).
 			Fix("the members of an object go under properties")
 		b.suggest(fault, key, jsoncheck.Keywords)
 	}

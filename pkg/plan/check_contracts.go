@@ -142,8 +142,8 @@ func (b *builder) checkPlainInputs(call *workflow.SubWorkflow, child *Plan) {
 	}
 }
 
-// reportMisspelt returns how to report a name that a child lacks. One that is nearly another is an error,
-// as the child's own value, or the name itself, would stand in for what was meant.
+// reportMisspelt returns how to report a name that has no effect. One that is nearly a known name is an error,
+// as the run would go on without what was meant.
 func (b *builder) reportMisspelt(name string, known []string) func(diag.Pos, diag.Code, string, ...any) *diag.Diagnostic {
 	if len(name) > 2 && diag.Nearest(name, known) != "" {
 		return b.r.Errorf

@@ -168,3 +168,26 @@ func doubts(w *Workflow, given map[string]string) (texts []string) {
 	}
 	return texts
 }
+
+// misspeltVariables refuses a --var that the workflow does not know, and that is nearly the name of a variable
+// which nothing gives. The run would use the file's value for that one.
+func misspeltVariables(req Request, given map[string]string) error {
+	p := req.Workflow.Plan
+	if req.Served { // a caller may send more than the workflow uses
+		return nil
+	}
+	var faults []error
+	for _, name := range slices.Sorted(maps.Keys(req.Variables)) {
+		if p.Names.Mentions(name) || len(name) <= 2 {
+			continue
+		}
+		left := slices.DeleteFunc(p.Workflow.Variables.Keys(), func(declared string) bool {
+			_, isGiven := given[declared]
+			return isGiven
+		})
+		if near := diag.Nearest(name, left); near != "" {
+			faults = append(faults, fmt.Errorf("the workflow neither declares nor mentions the variable %q; did you mean %q? If not, declare it under variables", name, near))
+		}
+	}
+	return errors.Join(faults...)
+}

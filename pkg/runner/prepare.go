@@ -102,7 +102,10 @@ func (r *Runner) assemble(req Request, from origin, rows *batch.Source) (*Run, e
 	if err != nil {
 		return nil, err
 	}
-	if from.env == nil {
+	if from.env == nil { // a new run
+		if err := misspeltVariables(req, given); err != nil {
+			return nil, err
+		}
 		if from.env, err = r.environment(req.EnvFiles); err != nil {
 			return nil, err
 		}
