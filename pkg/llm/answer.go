@@ -2,6 +2,7 @@ package llm
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"math/bits"
 	"slices"
@@ -30,7 +31,13 @@ func finished(reason string, empty bool) error {
 	case "error", "abort", "network_error", "insufficient_system_resource", "malformed_function_call":
 		return &failure{remedy: tryAgain, text: "the provider broke the reply off: " + reason}
 	}
-	return &failure{text: fmt.Sprintf("the reply ended for the reason %.100q, which does not say that it is whole", reason)}
+	return &failure{unknown: true, text: fmt.Sprintf("the reply ended for the reason %.100q, which does not say that it is whole", reason)}
+}
+
+// knownBad reports whether a finish reason is known to end a reply that is not whole.
+func knownBad(reason string) bool {
+	f, failed := errors.AsType[*failure](finished(reason, false))
+	return reason != "" && failed && !f.unknown
 }
 
 func endedEarly() *failure {
@@ -43,43 +50,6 @@ func lostCall(reason string, got *result) error {
 		return &failure{remedy: tryAgain, text: "the reply ended in a tool call that the server did not send"}
 	}
 	return nil
-}
-
-// answerIn returns a reply's text without the model's reasoning, up to the first stop sequence.
-func (o *outgoing) answerIn(text string, reasonedApart bool) string {
-	text = strings.TrimSpace(text)
-	for _, tags := range [...][2]string{{"<think>", "</think>"}, {"<seed:think>", "</seed:think>"}, {"[THINK]", "[/THINK]"}, {"◁think▷", "◁/think▷"}} {
-		before, answer, closes := strings.Cut(text, tags[1])
-		// Reasoning that never ends has no answer. With no opening tag, the server's template has written that.
-		if strings.HasPrefix(text, tags[0]) || closes && !reasonedApart && !o.has(provider.ReasonsApart) && !strings.Contains(before, tags[0]) && !o.quotes(before, tags[1], answer) {
-			text = answer
-			break
-		}
-	}
-	text = strings.TrimSpace(text)
-	for _, stop := range o.model.tuning.Stop {
-		text, _, _ = strings.Cut(text, stop)
-	}
-	return strings.TrimSpace(text)
-}
-
-// quotes reports whether a tag between two texts is part of an answer that speaks of it.
-func (o *outgoing) quotes(before, tag, after string) bool {
-	given := 0
-	for _, msg := range o.Messages {
-		if msg.Role != Assistant {
-			given += strings.Count(msg.Text, tag)
-		}
-	}
-	inSentence := strings.HasSuffix(before, " ") && strings.HasPrefix(after, " ")
-	return inSentence || inCode(before) || given > strings.Count(after, tag) || jsontext.Valid(before+tag+after) ||
-		strings.HasSuffix(before, `"`) && strings.HasPrefix(after, `"`) || strings.HasSuffix(before, "'") && strings.HasPrefix(after, "'")
-}
-
-// inCode reports whether Markdown ends inside a code fence or span.
-func inCode(text string) bool {
-	line := text[strings.LastIndex(text, "\n")+1:]
-	return strings.Count(text, "```")%2 == 1 || strings.Count(strings.ReplaceAll(line, "```", ""), "`")%2 == 1
 }
 
 // correction returns what to tell a model whose reply is no answer, and the fault in it for people.
@@ -115,19 +85,19 @@ func callInText(text string, tools []ToolSpec) bool {
 	}
 	whole := strings.TrimSpace(jsontext.Unfence(text))
 	for _, mark := range [...]string{"<tool_call", "<function=", "<function_call", "<invoke name=", ":invoke name=", "<minimax:tool_call", "<tool_use>", "[TOOL_CALLS]", "[TOOL_REQUEST]",
-		"<|python_tag|>", "<|tool_call", "<｜tool▁call", "<｜DSML｜", "to=functions.", "```tool_code", "```tool_call"} {
+		"<|python_tag|>", "<|tool_call", "<｜tool▁call", "<｜DSML｜", "to=functions.", "```tool_code", "```tool_call",
+		":function_call name=", "<start_function_call>", "<|action_start|>", "<TOOLCALL>", "[Tool call:", `"recipient_name"`} {
 		before, after, found := strings.Cut(text, mark)
 		if found && named(after) && (!inCode(before) || strings.HasPrefix(whole, mark)) {
 			return true
 		}
 	}
-	for _, t := range tools {
-		if call := strings.Trim(whole, "[]"); strings.HasPrefix(call, t.Name+"(") && strings.HasSuffix(call, ")") {
-			return true
-		}
+	if slices.ContainsFunc(tools, func(t ToolSpec) bool { return bareCall(whole, t.Name) }) {
+		return true
 	}
 	// A call as bare JSON counts where it ends the reply, also before a closing tag whose opening is lost.
-	end := strings.TrimRight(strings.TrimSuffix(strings.TrimSpace(text), "</tool_call>"), "` \r\n")
+	end := strings.TrimSuffix(strings.TrimSuffix(strings.TrimSpace(text), "</tool_call>"), "</tools>")
+	end = strings.TrimRight(end, "` \r\n")
 	for candidate := range jsontext.Candidates(text) {
 		call := gjson.Parse(candidate).Get("[@this]|@flatten|0")
 		for _, wrapper := range [...]string{"tool_calls.0", "function"} {
@@ -135,13 +105,25 @@ func callInText(text string, tools []ToolSpec) bool {
 				call = call.Get(wrapper)
 			}
 		}
-		name := cmp.Or(call.Get("name").Str, call.Get("tool").Str)
-		arguments := call.Get("[arguments,parameters,input,args].0").Exists()
+		name := cmp.Or(call.Get("name").Str, call.Get("tool").Str, call.Get("tool_name").Str, call.Get("function").Str, call.Get("action").Str)
+		arguments := call.Get("[arguments,parameters,input,args,params,action_input].0").Exists()
 		if arguments && !call.Get("description").Exists() && strings.HasSuffix(end, candidate) && slices.ContainsFunc(tools, func(t ToolSpec) bool { return t.Name == name }) {
 			return true
 		}
 	}
 	return false
+}
+
+// bareCall reports whether text is a call of one tool that has only the tool's name for markup.
+func bareCall(text, name string) bool {
+	arguments, named := strings.CutPrefix(strings.TrimPrefix(strings.Trim(text, "[]"), "call:"), name)
+	enclosed := func(open, end string) bool {
+		return strings.HasPrefix(arguments, open) && strings.HasSuffix(arguments, end)
+	}
+	before, _, tagged := strings.Cut(text, "<"+name+">")
+	return named && (enclosed("(", ")") || enclosed("{", "}")) ||
+		tagged && !inCode(before) && strings.HasSuffix(text, "</"+name+">") ||
+		strings.Contains(text, "Action: "+name+"\nAction Input:") && !strings.Contains(text, "Final Answer:")
 }
 
 // cutPrompt returns an error if the server counted fewer tokens than the prompt can have. Ollama

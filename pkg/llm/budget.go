@@ -76,6 +76,7 @@ type purpose struct{ model, step string }
 type history struct {
 	flying   int
 	answered bool
+	outgrown bool  // a reply has reached its allowance, so how long they get is not known
 	longest  int64 // the tokens of the longest reply
 	excess   int64 // the most by which an input was underestimated
 }
@@ -163,7 +164,7 @@ func (b *budget) admit(r *reservation) (bool, error) {
 	if r.price.CacheWrite > r.price.Input {
 		most.CacheWrite = most.Input
 	}
-	if r.elastic {
+	if r.elastic && !seen.outgrown {
 		least := max(2*seen.longest, leastAllowance)
 		if !b.answered || !seen.answered && seen.flying > 0 {
 			least = firstAllowance
@@ -223,6 +224,7 @@ func (b *budget) settle(r reservation, used event.Usage) {
 	b.spent = b.spent.plus(amountOf(used))
 	if used.Input+used.Output > 0 {
 		b.answered, seen.answered = true, true
+		seen.outgrown = seen.outgrown || r.allowance > 0 && used.Output >= r.allowance
 		seen.longest, seen.excess = max(seen.longest, used.Output), max(seen.excess, used.Input-2*r.input)
 	}
 	select {

@@ -91,3 +91,15 @@ func TestASharedCapCoversSeveralRuns(t *testing.T) {
 	failsWith(t, err, "$0.0300 is spent, which reaches --public-budget 0.02")
 	equal(t, r.budget.flying, 0)
 }
+
+func TestAStepWhoseReplyWasCutIsNotHeldAgain(t *testing.T) {
+	next := func() claim { return claim{price: provider.Flat(0.75, 4.5), input: 50, output: 128_000, elastic: true} }
+	b := cappedAt(t, Options{MaxCost: 5})
+	b.settle(fill(b, nil, 1, next)[0], event.Usage{Input: 50, Output: 20})
+	wave := fill(b, nil, 64, next)
+	b.settle(wave[0], event.Usage{Input: 50, Output: wave[0].allowance})
+	for _, r := range wave[1:] {
+		b.settle(r, event.Usage{Input: 50, Output: 20})
+	}
+	equal(t, fill(b, nil, 64, next)[0].allowance, 0)
+}

@@ -48,7 +48,9 @@ func completeChat(ctx context.Context, x *exchange, o *outgoing, text *textSink,
 		return err
 	}
 	for i, call := range reply.calls {
-		call.ID = cmp.Or(call.ID, callID(len(o.Messages), i))
+		if call.ID == "" || slices.ContainsFunc(got.Calls, func(c ToolCall) bool { return c.ID == call.ID }) {
+			call.ID = callID(len(o.Messages), i)
+		}
 		call.Arguments = cmp.Or(strings.TrimSpace(call.arguments.String()), "{}")
 		got.Calls = append(got.Calls, call.ToolCall)
 	}
@@ -88,6 +90,10 @@ func (r *chatReply) add(choice gjson.Result) string {
 	// Some gateways end every stream with "stop", even after another reason.
 	if reason := choice.Get("finish_reason").Str; reason != "" && (r.finish == "" || finished(r.finish, false) == nil) {
 		r.finish = reason
+	}
+	// OpenRouter may say "stop" where the provider behind it gave a reason that is worse.
+	if native := choice.Get("native_finish_reason").Str; knownBad(native) {
+		r.finish = native
 	}
 	r.refusal.WriteString(delta.Get("refusal").Str)
 	thought := delta.Get("reasoning_content").Str
@@ -160,13 +166,14 @@ func (r *chatReply) echo(o *outgoing) *Echo {
 	return echo
 }
 
-// addCall adds a piece to its call. A new id starts a call even at a known index, because some
+// addCall adds a piece to its call. A name with a new id starts a call even at a known index, because some
 // servers send no index. So does a name after whole arguments, because some send no id either.
+// A new id alone does not: some servers make one for each piece.
 func (r *chatReply) addCall(piece gjson.Result) {
 	index, id, name := max(piece.Get("index").Int(), 0), piece.Get("id").Str, piece.Get("function.name").Str
 	var call *partialCall
 	for _, known := range slices.Backward(r.calls) {
-		if known.index == index && (id == "" || known.ID == "" || known.ID == id) {
+		if known.index == index && (id == "" || name == "" && known.Name != "" && !jsontext.Valid(known.arguments.String()) || known.ID == "" || known.ID == id) {
 			call = known
 			break
 		}

@@ -34,7 +34,7 @@ func chatParams(o *outgoing) openai.ChatCompletionNewParams {
 	default:
 		p.ToolChoice = openai.ToolChoiceOptionFunctionToolChoice(openai.ChatCompletionNamedToolChoiceFunctionParam{Name: o.ToolChoice})
 	}
-	if o.MaxTokens > 0 && o.has(provider.CompletionTokens) != o.conceded[otherLimitName] {
+	if o.MaxTokens > 0 && o.takesCompletionTokens() != o.conceded[otherLimitName] {
 		p.MaxCompletionTokens = openai.Int(o.MaxTokens)
 	} else if o.MaxTokens > 0 {
 		p.MaxTokens = openai.Int(o.MaxTokens)
@@ -49,6 +49,14 @@ func chatParams(o *outgoing) openai.ChatCompletionNewParams {
 	}
 	p.SetExtraFields(extra)
 	return p
+}
+
+// takesCompletionTokens says which name the limit on a reply has. Many servers that stand in for
+// OpenAI pass over its newer name in silence, while those that want it refuse the older one.
+func (o *outgoing) takesCompletionTokens() bool {
+	p := o.model.Provider
+	standsIn := p.ID == provider.OpenAI && !o.model.ownHost && provider.Maker(o.model.Name) != p
+	return o.has(provider.CompletionTokens) && !standsIn
 }
 
 func (o *outgoing) strict() bool { return closed(parseObject(string(o.Schema)), true) }

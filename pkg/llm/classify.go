@@ -99,23 +99,27 @@ func wordsOf(detail gjson.Result) string {
 // account is what was said of the user's own account, and all is everything that was said.
 func remedyFor(status int, account, all string) remedy {
 	switch {
+	case status == http.StatusTooManyRequests && mentions(account, "error-code#token-limit"): // DashScope's limit by the minute, in OpenAI's words for spent credit
+		return slowDown
 	case status == http.StatusPaymentRequired, outOfCredit(status, account):
 		return addCredit
 	case status == http.StatusUnauthorized, mentions(account, "invalid_api_key", "api_key_invalid", "authentication_error", "api key not valid", "api key expired",
 		"invalid api key", "incorrect api key", "invalid x-api-key", "reported as leaked", "login fail", "invalid subscription key",
-		"security token included in the request", "account_deactivated", "organization has been disabled"),
+		"security token included in the request", "account_deactivated", "organization has been disabled",
+		"pass a valid api key", "invalid auth key", "expired_key", "token has expired"),
 		status == http.StatusForbidden && mentions(account, "authentication failed", "authorization failed", "invalid token", "key is invalid", "suspended", "revoked"):
 		return fixKey
-	case mentions(account, "perday", "free-models-per-day"):
+	case mentions(account, "perday", "free-models-per-day", "too many tokens per day"):
 		return waitADay
 	case mentions(all, "request too large"): // more tokens than a minute allows: waiting cannot help
-		return giveUp
+		return sendLess
 	case status == http.StatusTooManyRequests, mentions(all, "rate_limit"):
 		return slowDown
 	case status == http.StatusRequestEntityTooLarge, mentions(all, "context_length_exceeded", "maximum context length", "context window", "contextwindowexceeded",
 		"context size", "context limit", "model's context length", "context length of only", "context overflow", "prompt is too long", "prompt too long", "input is too long", "input too long",
 		"exceeds the maximum number of tokens", "input tokens exceed", "exceeded model token limit", "range of input length", "maximum prompt length",
-		"reduce the length of the messages", "prompt exceeds max length"):
+		"reduce the length of the messages", "prompt exceeds max length", "greater than the context length", "maximum model length", "prompt token count of",
+		"`inputs` tokens + `max_new_tokens`", "max_tokens must be at least 1, got -", "exceeds the context length", "while limit is"):
 		return sendLess
 	case mentions(all, "invalid_request_error", "invalid_prompt") && status < 500:
 		return giveUp
@@ -136,7 +140,8 @@ func outOfCredit(status int, said string) bool {
 		"budget_exceeded", "budget has been exceeded", "exceededbudget",
 		"billing_error", "billing_hard_limit", "billing hard limit", "billing_not_active", "billing_disabled",
 		"credit balance is too low", "insufficient balance", "insufficient_balance", "insufficient credit", "insufficient funds",
-		"credits are depleted", "out of credits", "credit limit", "used all available credits", "arrearage", "余额不足")
+		"credits are depleted", "out of credits", "credit limit", "used all available credits", "arrearage", "余额不足",
+		"freetieronly", "blocked_api_access", "your limit will reset at")
 }
 
 func mentions(text string, words ...string) bool {

@@ -22,6 +22,7 @@ const (
 	noStreamOptions = "stream_options"
 	noStream        = "stream"
 	noTemperature   = "temperature"
+	noStop          = "stop"
 	noSchema        = "schema:" // followed by the schema
 	noTool          = "tool:"   // followed by the tool's name
 	plainTools      = "plain tools"
@@ -72,6 +73,8 @@ func concessionsFor(o *outgoing, f *failure, held bool) []concession {
 		{name: noStreamOptions, applies: chat && says("stream_options", "include_usage"), how: "without stream_options"},
 		{name: noStream, applies: says("to stream", "'stream'", `"stream"`, "streaming is not", "not support stream"), how: "without streaming"},
 		{name: noTemperature, applies: o.Temperature != nil && o.SoftTemperature && says("temperature"), how: "without the preset's temperature"},
+		{name: noStop, applies: len(o.Stop) > 0 && says("'stop'", `"stop"`, "`stop`", ": stop", ".stop", "stop sequence", "stop_sequences", "stopsequences"),
+			how: "without the stop sequences, at which the reply is still cut here"},
 		{name: noSearch, applies: o.Search && says("web_search", "web search"), how: "without web search"},
 		{name: noToolChoice, applies: o.ToolChoice != "" && says("tool_choice", "tool choice", "toolchoice"), how: "with the choice of tool put in words"},
 		{name: noCache, applies: o.caches() && says("cache_control"), how: "without the prompt cache"},
@@ -84,7 +87,7 @@ func concessionsFor(o *outgoing, f *failure, held bool) []concession {
 		{name: noSystem, applies: o.systemText() != "" && says("system role", "support 'system'", "developer instruction is not enabled"), how: "with the system prompt in the message"},
 		{name: plainTools, applies: toolSchema, how: "with simpler schemas for the tools"},
 		{name: noTool + tool, applies: toolSchema && tool != "", how: "without the tool " + tool},
-		{name: noSchema + string(o.Schema), applies: o.Schema != nil && (format || says("schema", "grammar", "output_config")), how: "without the schema, which is still checked here"},
+		{name: noSchema + string(o.Schema), applies: o.Schema != nil && (format || says("schema", "grammar", "output_config", "json mode", "response format", "structured output", "response mime type")), how: "without the schema, which is still checked here"},
 		{name: otherLimitName, applies: chat && o.MaxTokens > 0 && says("max_completion_tokens") && says("support", "unknown", "unrecognized", "not permitted"), how: "with the other name for max_tokens"},
 		{name: noAllowance, applies: held && limit, how: "with no limit on the reply"},
 		{name: lowLimit, applies: m.wire == provider.Messages && o.MaxTokens == 0 && limit, how: "with a lower max_tokens"},

@@ -31,11 +31,12 @@ const (
 
 // failure is a call that gave no usable reply. Errors of any other type are worth another try.
 type failure struct {
-	remedy remedy
-	status int
-	text   string
-	wait   time.Duration // what the server asked for
-	cut    bool          // the reply reached the limit on its tokens
+	remedy  remedy
+	status  int
+	text    string
+	wait    time.Duration // what the server asked for
+	cut     bool          // the reply reached the limit on its tokens
+	unknown bool          // the reply ended for a reason that is not known
 	// fromServer is set if text is the server's own error.
 	fromServer bool
 	where      string // the path that was not found

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"braidrun/pkg/llm/provider"
 )
@@ -41,6 +42,7 @@ func (c *Client) fit(m Model, req Request, conceded concessions) *outgoing {
 	o.fitHistory()
 	o.fitEffort()
 	o.fitSampling()
+	o.fitStop()
 	c.fitTools(o)
 	o.fitToolChoice()
 	o.fitSearch()
@@ -48,11 +50,17 @@ func (c *Client) fit(m Model, req Request, conceded concessions) *outgoing {
 	return o
 }
 
+// leastThinking is the smallest budget of tokens that Messages takes. It must be below max_tokens.
+const leastThinking = 1024
+
 func (o *outgoing) fitEffort() {
 	switch taken := o.model.facts.Effort(o.Effort); {
 	case o.Effort == "":
 	case o.has(provider.NoReasoning):
 		o.notice("does not reason, so reasoning_effort is left out")
+		o.Effort = ""
+	case o.budgetsThinking() && o.thinks() && o.longestReply() <= leastThinking:
+		o.notice("cannot reason unless max_tokens is over %d, so reasoning_effort is left out", leastThinking)
 		o.Effort = ""
 	case o.budgetsThinking() && slices.ContainsFunc(o.Messages, func(msg Message) bool { return len(msg.Calls) > 0 && msg.Echo == nil }):
 		o.Effort = "" // it thinks only in a tool loop that began with its own thinking
@@ -103,8 +111,24 @@ func (o *outgoing) fitSampling() {
 		o.notice("takes no seed on the %s API, so it is left out", o.model.wire)
 		o.Seed = nil
 	}
-	if o.has(provider.NoStop) || o.model.wire == provider.Responses {
-		o.Stop = nil // answerIn cuts the reply instead
+}
+
+// fitStop sends only the stop sequences that the server takes. answerIn cuts the reply at all of them.
+func (o *outgoing) fitStop() {
+	const mostOnChat = 4
+	switch {
+	case o.has(provider.NoStop), o.conceded[noStop], o.model.wire == provider.Responses:
+		o.Stop = nil
+	case o.model.wire == provider.Chat && len(o.Stop) > mostOnChat:
+		o.Stop = o.Stop[:mostOnChat]
+	case o.model.wire == provider.Messages: // it refuses one that is all white space
+		var taken []string
+		for _, stop := range o.Stop {
+			if strings.TrimSpace(stop) != "" {
+				taken = append(taken, stop)
+			}
+		}
+		o.Stop = taken
 	}
 }
 
@@ -118,7 +142,7 @@ func (o *outgoing) fitToolChoice() {
 		if o.conceded[noToolChoice] || unforced && o.model.wire == provider.Chat {
 			o.Tools, o.ToolChoice, o.Search = nil, "", false
 		}
-	case unforced || o.claudeThinks():
+	case unforced || o.claudeThinks() || o.thinks() && o.has(provider.ForcedUnthought):
 		o.mustCall, o.ToolChoice = o.ToolChoice, ""
 	}
 }

@@ -293,3 +293,48 @@ func TestAttachmentsOnEachWire(t *testing.T) {
 	}
 	r.calls(0)
 }
+
+func TestEveryStopSequenceHoldsWhateverTheServerTakes(t *testing.T) {
+	r := newRig(t, Options{}, llmtest.Turn{Text: "one\ntwo"}, llmtest.Turn{Text: "one 5 two"}, refusal("Unsupported parameter: 'stop'"), llmtest.Turn{Text: "one 1 two"})
+	r.tuning.Stop = []string{"1", "2", "3", "4", "5", "\n"}
+	for _, model := range []string{messagesModel, chatModel, chatModel} {
+		equal(t, r.answer(model, prompt("hi")).Text, "one")
+	}
+	r.sent(0, "stop_sequences", `["1","2","3","4","5"]`)
+	r.sent(1, "stop", `["1","2","3","4"]`)
+	r.sent(3, "stop", "")
+}
+
+func TestReasoningIsNotSentWithWhatRulesItOut(t *testing.T) {
+	r, req := newRig(t, Options{}, llmtest.Turn{Calls: callsF}, llmtest.Turn{Calls: callsF}), withTool(`{}`)
+	r.tuning.Effort, req.MaxTokens, req.ToolChoice = "low", 1000, ChooseRequired
+	r.answer(messagesModel, req)
+	r.sent(0, "thinking", "", "max_tokens", "1000")
+	r.answer("dashscope/qwen-plus", req)
+	r.sent(1, "enable_thinking", "true", "tool_choice", "")
+}
+
+func TestAServerInOpenAIsPlaceGetsTheLimitByItsOlderName(t *testing.T) {
+	r, req := newRig(t, Options{}, refusal("Unsupported parameter: 'max_tokens' is not supported with this model. Use 'max_completion_tokens' instead.")), prompt("hi")
+	req.MaxTokens = 99
+	r.answer("openai/other", req)
+	r.sent(0, "max_tokens", "99", "max_completion_tokens", "")
+	r.sent(1, "max_tokens", "", "max_completion_tokens", "99")
+}
+
+func TestAGatewaysKeyStaysWithTheGateway(t *testing.T) {
+	choice := Choice{First: &Named{Provider: "openai", Model: "a", BaseURL: "https://gateway.example.com/v1"},
+		Cascade: []Named{{Provider: "openai", Model: "b"}}, Keys: map[string]string{"openai": "of-the-gateway"}}
+	keys := func(r *rig) (all string) {
+		models, err := r.Choose(choice)
+		r.must(err)
+		for _, m := range models {
+			all += m.key + ";"
+		}
+		return all
+	}
+	plain, forced := newRig(t, Options{}), newRig(t, Options{Model: "openai/c"})
+	plain.env["OPENAI_API_KEY"], forced.env["OPENAI_API_KEY"] = "own", ""
+	equal(t, keys(plain), "of-the-gateway;own;")
+	equal(t, keys(forced), ";")
+}

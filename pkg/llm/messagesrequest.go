@@ -60,9 +60,8 @@ func messagesSettings(o *outgoing) map[string]any {
 	case !o.thinks():
 		fields["thinking"] = thinking{Type: "disabled"}
 	case o.budgetsThinking():
-		const least = 1024 // that the API takes
 		wanted := map[string]int64{"low": 2048, "medium": 8192, "high": 16_384, "xhigh": 24_576, "max": 32_000}[o.Effort]
-		fields["thinking"] = thinking{"enabled", max(min(wanted, o.longestReply()/2), least)}
+		fields["thinking"] = thinking{"enabled", max(min(wanted, o.longestReply()/2), leastThinking)}
 	default:
 		fields["thinking"], output = thinking{Type: "adaptive"}, output.with("effort", jsontext.Quote(o.Effort))
 	}

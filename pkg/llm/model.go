@@ -112,7 +112,7 @@ func (c *Client) Choose(choice Choice) ([]Model, error) {
 		if provider.Find(named.Provider) == provider.Find(own.Provider) && named.BaseURL == own.BaseURL {
 			named.Endpoint = choice.Endpoint
 		}
-		m, err := c.Resolve(named, choice.Keys)
+		m, err := c.Resolve(named, c.keysFor(named, own, choice.Keys))
 		m.tuning = choice.Tuning
 		return m, err
 	}
@@ -141,6 +141,20 @@ func (c *Client) Choose(choice Choice) ([]Model, error) {
 		models = append(models, next)
 	}
 	return models, nil
+}
+
+// keysFor keeps the key that a workflow names for its gateway from going to the provider behind it.
+// A fallback that has no other key still gets it, as some gateways take the provider's own.
+func (c *Client) keysFor(named, own Named, keys map[string]string) map[string]string {
+	p := provider.Find(named.Provider)
+	if p == nil || p != provider.Find(own.Provider) || named.BaseURL != "" || own.BaseURL == "" {
+		return keys
+	}
+	address, _ := c.firstSet(p.URLVars)
+	if origin(strings.TrimSpace(own.BaseURL)) == origin(cmp.Or(address, p.BaseURL)) || c.forced == nil && !c.hasKey(p, nil) {
+		return keys
+	}
+	return nil
 }
 
 // ownModel returns the model that the agent's settings are written for.

@@ -23,6 +23,7 @@ const (
 	WantsSignature    Trait = "wants-signature"    // demands a thought signature on tool calls
 	ReasonsApart      Trait = "reasons-apart"      // never writes its reasoning into the answer
 	NoForcedTool      Trait = "no-forced-tool"     // refuses a tool_choice that forces a call
+	ForcedUnthought   Trait = "forced-unthought"   // takes one only while its reasoning is off
 	NoImages          Trait = "no-images"
 	NoPDF             Trait = "no-pdf"
 	PDFAsImage        Trait = "pdf-as-image"      // takes a PDF where an image goes

@@ -100,7 +100,7 @@ var table = sync.OnceValue(func() []*Provider {
 			DefaultModel: "deepseek-flash", Effort: EffortThinking, Traits: []Trait{WantsReasoning, NoForcedTool, NoPDF}},
 		{ID: "dashscope", Aliases: list("qwen_direct"), BaseURL: "https://dashscope.aliyuncs.com/compatible-mode/v1",
 			OtherURL: "https://dashscope-intl.aliyuncs.com/compatible-mode/v1", KeyVars: list("DASHSCOPE_API_KEY QWEN_API_KEY"),
-			URLVars: list("DASHSCOPE_BASE_URL"), DefaultModel: "qwen-plus", Effort: EffortEnable},
+			URLVars: list("DASHSCOPE_BASE_URL"), DefaultModel: "qwen-plus", Effort: EffortEnable, Traits: []Trait{ForcedUnthought}},
 		{ID: "kimi", Aliases: list("moonshot"), BaseURL: "https://api.moonshot.ai/v1", OtherURL: "https://api.moonshot.cn/v1",
 			KeyVars: list("KIMI_API_KEY MOONSHOT_API_KEY"), URLVars: list("KIMI_BASE_URL"), DefaultModel: "kimi-k3",
 			Effort: EffortThinking, MaxTemperature: 1, Traits: []Trait{WantsReasoning, NoPDF}},

@@ -102,6 +102,10 @@ func readClaude(c *call, line []byte) {
 			c.failure = "it ran out of turns; raise " + c.prefix() + "max_turns"
 		case e.Get("is_error").Bool() || strings.HasPrefix(subtype, "error"):
 			c.failure = cmp.Or(c.answer.Text, e.Get("errors.0").Str, subtype, "it failed")
+		case e.Get("stop_reason").Str == "refusal":
+			c.failure = "the model refused to answer"
+		case slices.Contains([]string{"max_tokens", "model_context_window_exceeded"}, e.Get("stop_reason").Str):
+			c.failure = "its answer was cut off at the token limit; ask for less"
 		}
 	}
 }

@@ -85,8 +85,10 @@ func TestClaudeCode(t *testing.T) {
 		"echo log in first >&2; exit 1": `claude: exit code 1: log in first$`,
 		"true":                          `without an answer`,
 		claudeReply + "; exit 2":        `exit code 2`,
-		`echo '{"type":"result","subtype":"error_max_turns"}'`:                             `raise external_agent_claude_max_turns`,
-		`echo '{"type":"result","subtype":"success","is_error":true,"result":"API down"}'`: `claude: API down`,
+		`echo '{"type":"result","subtype":"error_max_turns"}'`:                                    `raise external_agent_claude_max_turns`,
+		`echo '{"type":"result","subtype":"success","is_error":true,"result":"API down"}'`:        `claude: API down`,
+		`echo '{"type":"result","subtype":"success","result":"half","stop_reason":"max_tokens"}'`: `cut off`,
+		`echo '{"type":"result","subtype":"success","result":"no","stop_reason":"refusal"}'`:      `refused`,
 	} {
 		answer, got := b.external(workflow.ClaudeCode, script, "")
 		b.expect(answer.Text+got, "^error: .*"+want)
