@@ -25,13 +25,12 @@ func (a *App) deciding(approved bool, cmd *cobra.Command) *cobra.Command {
 	decision := event.Decision{Approved: approved}
 	cmd.Args, cmd.ValidArgsFunction = arguments(2, 2), a.completeRun(waitingGates, event.Paused)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		decision.By = cmp.Or(decision.By, a.user())
+		decision.By = cmp.Or(f.By, a.user())
 		return a.goOn(cmd, args[0], &f, func(r *runner.Runner, req runner.Resumption) (*runner.Run, error) {
 			return r.Decide(req, args[1], decision)
 		})
 	}
 	f.add(cmd)
-	cmd.Flags().StringVar(&decision.By, "by", "", "record `NAME` as who decided (default the CI job's actor, else $USER)")
 	cmd.Flags().StringVar(&decision.Comment, "comment", "", "record `TEXT` with the decision; steps read it as approval_comment")
 	return cmd
 }

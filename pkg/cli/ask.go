@@ -13,11 +13,17 @@ import (
 )
 
 // people returns the ways to ask the user, if there is one at a terminal.
-func (w *watcher) people() runner.People {
+func (w *watcher) people(settings *runner.Settings) runner.People {
 	if !terminal.IsTerminal(w.Stdin) || !terminal.IsTerminal(w.Stderr) {
 		return runner.People{}
 	}
-	return runner.People{Approver: w.askApproval, Confirm: w.confirm}
+	return runner.People{Confirm: w.confirm, Approver: func(ctx context.Context, q executor.Question) (*event.Decision, error) {
+		by, err := settings.Signer(q)
+		if err != nil {
+			return nil, err
+		}
+		return w.askApproval(ctx, q, by)
+	}}
 }
 
 func (w *watcher) confirm(ctx context.Context, question string) (bool, error) {
@@ -29,7 +35,7 @@ func (w *watcher) confirm(ctx context.Context, question string) (bool, error) {
 }
 
 // askApproval never takes silence for an answer: the end of input leaves the gate for later.
-func (w *watcher) askApproval(ctx context.Context, q executor.Question) (*event.Decision, error) {
+func (w *watcher) askApproval(ctx context.Context, q executor.Question, by string) (*event.Decision, error) {
 	question := q.Path + " needs approval"
 	if len(q.Approvers) > 0 {
 		question += " from " + strings.Join(q.Approvers, ", ")
@@ -43,7 +49,7 @@ func (w *watcher) askApproval(ctx context.Context, q executor.Question) (*event.
 		word = strings.ToLower(strings.TrimRight(word, ",:."))
 		approved := slices.Contains([]string{"y", "yes", "approve"}, word)
 		if approved || slices.Contains([]string{"n", "no", "reject"}, word) {
-			decision = &event.Decision{Approved: approved, By: w.user(), Comment: strings.TrimSpace(comment)}
+			decision = &event.Decision{Approved: approved, By: by, Comment: strings.TrimSpace(comment)}
 		}
 		return decision != nil || word == "l" || word == "later"
 	})

@@ -77,14 +77,15 @@ func (a *App) goOn(cmd *cobra.Command, ref string, f *resumeFlags, reopen func(*
 		return err
 	}
 	defer w.close()
-	run, err := reopen(w.runner, runner.Resumption{Record: record, People: w.people(), Keep: f.keep,
+	f.User = a.user()
+	run, err := reopen(w.runner, runner.Resumption{Record: record, People: w.people(&f.Settings), Keep: f.keep,
 		ReadVarFile: func(path string) (string, error) { return readValue(path, nil) },
 		Change:      func(s *runner.Settings) { f.override(cmd, s) }})
 	if err != nil {
 		return w.notStarted(err)
 	}
 	if run.Output != "" && !cmd.Flags().Changed("output") {
-		w.kept = resultFile{run.Path(run.Output), run.OutputJSON}
+		w.kept = keptFile(run)
 		if err := textfile.CheckWritable(w.kept.path); err != nil {
 			_ = run.Close() // nothing was added to the record
 			return fmt.Errorf("%w; the run was started with -o, so give another, or -o - for stdout", err)
@@ -108,6 +109,7 @@ func (f *resumeFlags) override(cmd *cobra.Command, s *runner.Settings) {
 		return slices.DeleteFunc(values, func(value string) bool { return value == "" })
 	}
 	s.Variables, s.Approve, s.Until, s.Only, s.Stubs = f.Variables, list(f.Approve), f.Until, f.Only, f.Stubs
+	s.By, s.User = f.By, f.User
 	files := maps.Clone(f.VarFiles)
 	for name, path := range s.VarFiles {
 		if _, replaced := f.Variables[name]; !replaced {

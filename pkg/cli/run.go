@@ -63,7 +63,8 @@ func (a *App) run(cmd *cobra.Command, path string, f *runFlags) error {
 	}
 	defer w.close()
 	f.output.keep(&f.Settings)
-	request := runner.Request{Workflow: workflow, Settings: f.Settings, RunID: f.id, NoRecord: f.noRecord, People: w.people()}
+	f.User = a.user()
+	request := runner.Request{Workflow: workflow, Settings: f.Settings, RunID: f.id, NoRecord: f.noRecord, People: w.people(&f.Settings)}
 	if f.dryRun {
 		return w.dryRun(request)
 	}

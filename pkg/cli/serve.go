@@ -17,6 +17,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"braidrun/pkg/event"
 	"braidrun/pkg/internal/limit"
 	"braidrun/pkg/runner"
 	"braidrun/pkg/server"
@@ -74,7 +75,7 @@ run has too apply to each run, but -j caps all of them together.`,
 }
 
 // singleRunFlags are those of run that make no sense for many runs.
-func singleRunFlags() []string { return []string{"approve", "record"} }
+func singleRunFlags() []string { return []string{"approve", "by", "record"} }
 
 func (f *serveFlags) check(cmd *cobra.Command, paths []string) error {
 	for _, name := range singleRunFlags() {
@@ -116,6 +117,7 @@ func (a *App) serve(cmd *cobra.Command, paths []string, f *serveFlags) error {
 		return err
 	}
 	defer o.Runner.Close()
+	o.Results = func(run *runner.Run) func(*event.State) error { return a.keptResults(f.state, run) }
 	environ, err := o.Runner.Environment(f.EnvFiles)
 	if err != nil {
 		return err

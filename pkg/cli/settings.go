@@ -65,6 +65,7 @@ func (f *settingFlags) add(cmd *cobra.Command) {
 	flags.BoolVar(&f.FailFast, "fail-fast", false, "cancel the run at the first failure that has no handler")
 	flags.BoolVar(&f.Strict, "strict", false, "refuse a workflow that has warnings")
 	flags.StringArrayVar(&f.Approve, "approve", nil, "pass the approval gate of `STEP` without asking, in this command only")
+	flags.StringVar(&f.By, "by", "", "answer approval gates as `NAME` (default the CI job's actor, else $USER)")
 	flags.StringVar(&f.Until, "until", "", "run `STEP` and the steps before it, and leave the rest pending")
 	flags.StringArrayVar(&f.stubs, "stub", nil, "give a step's output in place of running it, as `STEP=TEXT`")
 	flags.StringSliceVar(&f.Allow, "allow", nil, "give agents these `PERMISSIONS`: write, shell, web")

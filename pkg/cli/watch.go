@@ -47,6 +47,14 @@ type resultFile struct {
 	json bool
 }
 
+// keptFile returns the -o that a run was started with, if any.
+func keptFile(run *runner.Run) resultFile {
+	if run.Output == "" {
+		return resultFile{}
+	}
+	return resultFile{run.Path(run.Output), run.OutputJSON}
+}
+
 // watcher shows one run and reports its end. Every command that runs steps has one.
 type watcher struct {
 	*App
@@ -123,6 +131,15 @@ func (w *watcher) execute(run *runner.Run) error {
 		return &exit{code: exitFailed}
 	}
 	return nil
+}
+
+// keptResults writes the -o of a run that a server goes on with, and prints nothing to stdout.
+func (a *App) keptResults(state stateFlag, run *runner.Run) (finish func(*event.State) error) {
+	w := &watcher{App: a, outputFlags: outputFlags{state: state, quiet: true, events: true}, kept: keptFile(run)}
+	if run.Each != "" {
+		return w.printRows(run)
+	}
+	return func(state *event.State) error { return w.printResult(state.Finished, state) }
 }
 
 func (w *watcher) printEvent(e *event.Event) error {

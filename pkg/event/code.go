@@ -15,6 +15,7 @@ const (
 	ToolsOffered    Code = "tools_offered"    // Delta: the words that follow may lead up to a tool call, and not be the answer
 	Verdict         Code = "verdict"          // StepFinished, RunFinished: a fail step said no; nothing broke
 	ValueLost       Code = "value_lost"       // Warning: it takes the place of an event whose large value is gone
+	UploadUnread    Code = "upload_unread"    // Warning: a step cannot read a file that a caller sent; the text is fit to show them
 	ServerStopped   Code = "server_stopped"   // RunFinished: the server that ran it was shut down
 	WriteFailed     Code = "write_failed"     // RunFinished: its record or its output could not be written
 )

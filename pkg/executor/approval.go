@@ -43,7 +43,7 @@ func (s *Scope) approve(ctx context.Context, a *workflow.Approval) error {
 		g = gate{asked: time.Now()}
 	}
 	if g.decision == nil {
-		terms, patience := event.Terms{Approvers: workflow.Texts(a.Approvers)}, time.Duration(min(a.Timeout, 1<<32))*time.Second
+		terms, patience := event.Terms{Approvers: workflow.Texts(a.Approvers)}, a.Patience()
 		if patience > 0 {
 			terms.Expires = g.asked.Add(patience).UTC()
 		}

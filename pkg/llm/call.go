@@ -279,6 +279,7 @@ func (c *Client) attempt(ctx, waiting context.Context, k call, place *ticket) (g
 	defer done()
 	began := time.Now()
 	err = k.do(watched, x, allowance, &got)
+	got.abandoned = err != nil && ctx.Err() != nil && x.sent.Load()
 	got.Usage = c.usage(m, &got, k.claim.input)
 	if err == nil || got.Usage != (event.Usage{}) {
 		used := got.Usage

@@ -150,10 +150,10 @@ func (c *Client) usage(m Model, got *result, input int64) event.Usage {
 	tokens, guessed := got.tokens, false
 	if tokens.Input+tokens.Output == 0 {
 		written := max(got.size(), got.written) + got.reasoned
-		if written == 0 {
+		if written == 0 && !got.abandoned {
 			return event.Usage{}
 		}
-		// The server answered without counting. A guess keeps the caps working, but is no price.
+		// The server answered without counting, or was not waited for. A guess keeps the caps working, but is no price.
 		tokens, guessed = provider.Tokens{Input: input, Output: tokensIn(written)}, true
 	}
 	price, known := c.price(m)

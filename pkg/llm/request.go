@@ -155,5 +155,7 @@ type result struct {
 	billed *float64 // the provider's own figure, in US dollars
 	// written and reasoned are the bytes of text, and of the reasoning that came apart from it.
 	written, reasoned int
-	searches          []*search
+	// abandoned says that the call was stopped once it had been sent, so its input is paid for.
+	abandoned bool
+	searches  []*search
 }

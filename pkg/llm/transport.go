@@ -7,8 +7,10 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"net/http/httptrace"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/openai/openai-go/v3/packages/ssestream"
@@ -72,6 +74,7 @@ type exchange struct {
 	response *http.Response
 	body     io.ReadCloser
 	read     int64
+	sent     atomic.Bool // the whole request has gone out
 }
 
 func watch(ctx context.Context, next http.RoundTripper, m Model, idle time.Duration) (context.Context, *exchange, func()) {
@@ -80,6 +83,7 @@ func watch(ctx context.Context, next http.RoundTripper, m Model, idle time.Durat
 	x.watchdog = time.AfterFunc(idle, func() {
 		cancel(&failure{remedy: tryAgain, text: fmt.Sprintf("nothing came for %s (%s sets this limit)", idle, IdleVar)})
 	})
+	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{WroteRequest: func(info httptrace.WroteRequestInfo) { x.sent.Store(info.Err == nil) }})
 	return ctx, x, func() {
 		x.watchdog.Stop()
 		cancel(nil)

@@ -3,8 +3,10 @@ package report
 import (
 	"slices"
 	"strings"
+	"time"
 
 	"braidrun/pkg/event"
+	"braidrun/pkg/plan"
 	"braidrun/pkg/store"
 	"braidrun/pkg/terminal"
 )
@@ -52,6 +54,32 @@ func (r *Run) Questions() []Gate {
 		return r.Gates()
 	}
 	return r.gates(func(event.Status) bool { return true })
+}
+
+// FirstDeadline returns the earliest time at which an open gate may expire, or zero. It goes by the recorded
+// workflow, for the first release recorded no deadlines.
+func (r *Run) FirstDeadline() (first time.Time) {
+	_, p := r.recalled()
+	if p == nil {
+		return first
+	}
+	asked := map[string]time.Time{} // first, by the step's name
+	for _, gate := range r.Gates() {
+		names, at := event.Steps(gate.Path), r.details[gate.Path].gate.Time
+		if name := names[len(names)-1]; asked[name].IsZero() || at.Before(asked[name]) {
+			asked[name] = at
+		}
+	}
+	p.Walk(func(n *plan.Node) {
+		at, open := asked[n.Name]
+		if !open || !n.Step.Gated() || n.Step.Approval.Timeout == 0 {
+			return
+		}
+		if expires := at.Add(n.Step.Approval.Patience()); first.IsZero() || expires.Before(first) {
+			first = expires
+		}
+	})
+	return first
 }
 
 func (r *Run) gates(counts func(event.Status) bool) (gates []Gate) {

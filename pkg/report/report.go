@@ -164,6 +164,7 @@ func (r *Run) note(d *detail, e *event.Event) {
 		}
 	case event.ApprovalAsked:
 		if askedAgain(d.gate, e) {
+			d.gate.Terms = e.Terms // the first release recorded none
 			return
 		}
 		d.gate = e

@@ -22,6 +22,8 @@ type Settings struct {
 	Strict   bool              `json:"strict,omitempty"`
 	Allow    []string          `json:"allow,omitempty"`
 	Approve  []string          `json:"-"` // gates that pass unasked, by name or path; for one command only
+	// By is who answers gates in this command, and User is who does if no name is given.
+	By, User string `json:"-"`
 	// Served says that the variables come from a server's caller, who must not choose a file to read.
 	Served bool `json:"served,omitempty"`
 	// Uploaded names the variables that hold the path of a file that a caller sent, which the server chose.

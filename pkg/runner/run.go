@@ -186,24 +186,3 @@ func declare(n *plan.Node) event.Declared {
 	}
 	return d
 }
-
-// answer passes the gates that --approve names, and asks about the others if there is anyone to ask.
-func (run *Run) answer(ctx context.Context, q executor.Question) (*event.Decision, error) {
-	if v := run.verdict(); v != nil && v.path == q.Path && q.Repeated {
-		decision := v.Decision
-		var admitted bool
-		// Decide has checked this, unless an earlier release recorded the question without its terms.
-		if decision.By, admitted = q.Admit(decision.By); !admitted {
-			return nil, &event.Pause{Reason: event.ForApproval, Step: q.Path, Detail: notListed(q.Path, q.Terms, decision.By).Error()}
-		}
-		v.given.Store(true)
-		return &decision, nil
-	}
-	if slices.Contains(run.Approve, q.Step) || slices.Contains(run.Approve, q.Path) {
-		return &event.Decision{Approved: true, By: event.ByFlag}, nil
-	}
-	if run.Approver == nil {
-		return nil, nil
-	}
-	return run.Approver(ctx, q)
-}

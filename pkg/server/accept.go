@@ -141,7 +141,14 @@ func (s *Server) execute(j *job) {
 	if j.run.Public {
 		j.sinks = append(j.sinks, s.chargePublic)
 	}
+	finish := func(*event.State) error { return nil }
+	if s.Results != nil && (j.run.Each != "" || j.run.Output != "") {
+		finish = s.Results(j.run)
+	}
 	err := j.run.Execute(j.ctx, append(j.sinks, j.state.Apply)...)
+	if unwritten := finish(&j.state); unwritten != nil {
+		s.Log("run %s: cannot write the result: %v; `braidrun resume` writes it again", j.run.ID, unwritten)
+	}
 	end := j.state.Finished
 	if err != nil && end.Status != event.Failed {
 		// The record could not be closed, which is the one fault that comes after the last event.

@@ -61,11 +61,15 @@ func (s *Server) executeWorkflow(w http.ResponseWriter, r *http.Request) error {
 	return nil
 }
 
+// responds reports whether a response step gives the answer. It may report a failure in its own words, but never hide one.
+func responds(end *event.Event) bool {
+	return end != nil && end.Response != nil &&
+		(end.Status == event.Succeeded || end.Status == event.Failed && end.Response.Status >= http.StatusBadRequest)
+}
+
 // answer gives the result of a run to the caller that waited for it.
 func answer(w http.ResponseWriter, state *event.State) error {
-	// A response step may report a failure in its own words, but never hide one.
-	if end := state.Finished; end != nil && end.Response != nil &&
-		(end.Status == event.Succeeded || end.Status == event.Failed && end.Response.Status >= http.StatusBadRequest) {
+	if end := state.Finished; responds(end) {
 		respond(w, end.Response, end.Output)
 		return nil
 	}

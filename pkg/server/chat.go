@@ -33,6 +33,7 @@ func (s *Server) actOnChat(w http.ResponseWriter, r *http.Request, v visit) erro
 		return err
 	}
 	var sent submission
+	arrived := s.now()
 	if sent.fields, err = s.readFields(w, r, true); err != nil {
 		return err
 	}
@@ -40,13 +41,17 @@ func (s *Server) actOnChat(w http.ResponseWriter, r *http.Request, v visit) erro
 	if says(r, "Accept", streamType) {
 		events = newStream()
 	}
-	var j *job
+	var j *job // stays nil for the second click of a double click
+	var run string
 	switch act := r.URL.Query().Get("act"); act {
 	case "stop":
 		return s.stopReply(w, r, v, id)
 	case "", "retry":
 		v.dropBlanks(sent.fields, !fromProgram(r))
-		j, err = s.takeTurn(v, id, sent, act == "retry", newDraft(v.trigger, events))
+		run, err = s.startOnce(r, arrived, sent, func() (*job, error) {
+			j, err = s.takeTurn(v, id, sent, act == "retry", newDraft(v.trigger, events))
+			return j, err
+		})
 	default:
 		err = refuse(http.StatusBadRequest, "?act= must be stop or retry")
 	}
@@ -58,10 +63,14 @@ func (s *Server) actOnChat(w http.ResponseWriter, r *http.Request, v visit) erro
 	if fromProgram(r) {
 		return answerTurn(w, r, j, events, func() any { return chatAnswer{id, v.show(endOf(j.run.ID, &j.state))} })
 	}
-	s.rememberChat(w, r, v, id, j.run.Masked(sent.fields[workflow.MessageVariable]))
+	c, err := s.withConversation(v.conversationKey(id), nil)
+	if err != nil {
+		return err
+	}
+	s.rememberChat(w, r, v, id, c.last().Message)
 	// The page's script follows the reply by itself.
-	if r.Header.Get("X-Requested-With") == "" {
-		j.awaitFor(r.Context(), scriptlessWait)
+	if !fromScript(r) {
+		s.awaitRun(r.Context(), run, scriptlessWait)
 	}
 	return seeOther(w, v.path(conversationParameter, id))
 }
@@ -78,7 +87,7 @@ func answerTurn(w http.ResponseWriter, r *http.Request, j *job, events *stream, 
 	if events != nil {
 		events.relay(w, r, j, result)
 	} else if j.await(r.Context()) {
-		return writeJSON(w, httpStatus(j.state.Status), result())
+		return writeJSON(w, endOf(j.run.ID, &j.state).httpStatus(), result())
 	}
 	return nil
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"net/http"
 	"slices"
+	"time"
 
 	"braidrun/pkg/report"
 )
@@ -72,29 +73,37 @@ func (s *Server) formPage(w http.ResponseWriter, r *http.Request, v visit) error
 
 // submitForm leads a browser on to the result's own page, so that a reload starts nothing.
 func (s *Server) submitForm(w http.ResponseWriter, r *http.Request, v visit) error {
+	arrived := s.now()
 	sent, err := s.readSubmission(w, r)
-	if err != nil {
+	var j *job
+	var id string
+	if err == nil {
+		id, err = s.startOnce(r, arrived, sent, func() (*job, error) {
+			j, err = s.takeForm(v, sent, !fromProgram(r))
+			return j, err
+		})
+	} else if sent.fields == nil {
 		return err
 	}
-	j, err := s.takeForm(v, sent, !fromProgram(r))
 	if _, refused := errors.AsType[*refusal](err); refused && !fromProgram(r) {
 		return s.showForm(w, r, v, sent.fields, s.explain(w, r, err))
 	} else if err != nil {
 		return err
 	}
-	result := "/runs/" + j.run.ID
+	result := "/runs/" + id
 	if v.Type == "form" {
-		result = v.path("run", j.run.ID, "key", resultKey(s.secret, v, j.run.ID))
+		result = v.path("run", id, "key", resultKey(s.secret, v, id))
 	}
 	if !fromProgram(r) {
-		j.awaitBriefly(r.Context())
+		s.awaitRun(r.Context(), id, time.Second)
 		return seeOther(w, result)
 	}
 	w.Header().Set("Location", result)
 	if !j.await(r.Context()) {
 		return nil
 	}
-	return writeJSON(w, httpStatus(j.state.Status), v.show(endOf(j.run.ID, &j.state)))
+	end := endOf(id, &j.state)
+	return writeJSON(w, end.httpStatus(), v.show(end))
 }
 
 func (s *Server) takeForm(v visit, sent submission, fromPage bool) (*job, error) {

@@ -1,11 +1,13 @@
 package server
 
 import (
+	"html"
 	"io"
 	"mime/multipart"
 	"net/url"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -133,5 +135,72 @@ workflow: [{step: read, manual_approval: {enabled: true}, agent: bot, input: Rea
 	site.serve().call("POST /api/runs/"+record.ID+"/approve", "").is(200, "output", "read")
 	for _, request := range model.Requests() {
 		equal(t, "the file is in "+request.Last(), strings.Contains(request.Last(), "sent words"), true)
+	}
+}
+
+func TestADoubleClickWithNoScriptsStartsOneRun(t *testing.T) {
+	site := newSite(t, "flow.yaml", `
+triggers: [{name: form, type: form, inputs: [message]}, {name: chat, type: chat}, {name: now, type: manual}]
+variables: {message: ""}
+workflow: [{step: a, set: {b: c}}]
+`)
+	site.atNoon(0)
+	s := site.serve()
+	for page, body := range map[string]string{"/form/flow": "message=a", "/chat/flow": "message=a", "/": ""} {
+		action := func() string {
+			return html.UnescapeString(regexp.MustCompile(`action="([^"]*page=[^"]*)"`).FindStringSubmatch(s.call("GET "+page, "").body)[1])
+		}
+		post := func(to string) string {
+			return s.call("POST "+to, body, "Content-Type", formType).is(303).header.Get("Location")
+		}
+		site.atNoon(0)
+		before, first := len(s.records()), action()
+		equal(t, "where the second click leads", post(first), post(first))
+		equal(t, "runs of a double click on "+page, len(s.records())-before, 1)
+		post(action())
+		equal(t, "with another loading of "+page, len(s.records())-before, 2)
+		s.until("the runs to end", func() bool { return s.records()[0].Status == "succeeded" && s.records()[1].Status == "succeeded" })
+		site.atNoon(echoWithin)
+		post(first)
+		equal(t, "after Back to "+page, len(s.records())-before, 3)
+	}
+}
+
+func TestAResponseThatRefusesIsNoSuccess(t *testing.T) {
+	s := newSite(t, "flow.yaml", `
+triggers: [{name: form, type: form, public: true}, {name: chat, type: chat, public: true}]
+workflow: [{step: a, response: {status: 422, body: We are sold out}}]
+`).serve()
+	s.send("POST /form/flow", "{}", "Content-Type", jsonType).is(422, "status", "failed", "output", "We are sold out")
+	_, page := s.submit("", "We are sold out")
+	page.has("note failed", "This did not work").lacks("<h2>Result")
+	id := s.say("", "hi").is(422, "status", "failed", "output", "We are sold out").get("conversation")
+	s.send("GET /chat/flow?conversation="+id, "").has("reply failed", "We are sold out")
+	s.send("POST /chat/flow?act=retry&conversation="+id, "{}", "Content-Type", jsonType).is(422)
+}
+
+func TestAFileThatIsTooLargeCostsNoText(t *testing.T) {
+	s := newSite(t, "flow.yaml", orderFlow).serve(func(o *Options) { o.MaxBody = 100 })
+	body, contentType := upload(t, "brief", "a.txt", "topic", "my long text")
+	s.call("POST /form/flow", body, "Content-Type", contentType).is(413).has("my long text</textarea>", "choose a smaller file")
+	equal(t, "records", len(s.records()), 0)
+}
+
+func TestAVisitorIsToldWhyTheirFileCannotBeRead(t *testing.T) {
+	for _, reader := range []string{`attachments: ["{{var:doc}}"], input: Read it`} {
+		site := newSite(t, "flow.yaml", `
+triggers: [{name: form, type: form, public: true, inputs: [doc]}]
+variables: {doc: }
+variable_types: {doc: file}
+agents: {bot: {}}
+workflow: [{step: read, agent: bot, `+reader+`}]
+`)
+		site.withModel()
+		s := site.serve()
+		body, contentType := upload(t, "doc", "a.docx")
+		answer := s.send("POST /form/flow", body, "Content-Type", contentType, "Accept", jsonType).is(500)
+		for _, told := range []*reply{answer, s.send("GET "+answer.header.Get("Location"), "")} {
+			told.has("The file a.docx cannot be read: it is").lacks(site.dir)
+		}
 	}
 }

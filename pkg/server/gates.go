@@ -60,10 +60,11 @@ func (s *Server) decide(r *http.Request, fields map[string]string, approved bool
 	if decision.By, err = s.signer(who, gate, strings.TrimSpace(fields["by"])); err != nil {
 		return nil, err
 	}
+	vouched := func(settings *runner.Settings) { settings.By = who.Name } // a name that was only typed passes no list of approvers
 	taken := make(chan struct{})
 	note := sync.OnceFunc(func() { close(taken) })
 	j, err := s.goOn(func() (*runner.Run, error) {
-		return s.Runner.Decide(runner.Resumption{Record: run.Record}, gate.Path, decision)
+		return s.Runner.Decide(runner.Resumption{Record: run.Record, Change: vouched}, gate.Path, decision)
 	}, func(e *event.Event) error {
 		if e.Type == event.ApprovalDecided {
 			note()
@@ -119,22 +120,43 @@ func (s *Server) expireGates() {
 	if s.index.Refresh() != nil {
 		return // the page of runs says why
 	}
-	acted := map[string]time.Time{}
+	acted, examined := map[string]time.Time{}, map[string]deadline{}
 	for _, run := range s.index.Paused() {
-		// A batch prints its rows, which only its own command can do. A workflow that is not served here may be another server's.
-		if run.Expires.IsZero() || time.Now().Before(run.Expires) || run.Progress != nil || s.catalog.flows()[run.Workflow] == nil ||
-			s.queue.find(run.ID) != nil {
+		if s.catalog.flows()[run.Workflow] == nil { // it may be another server's
 			continue
 		}
-		acted[run.ID] = run.Expires
-		if s.expired[run.ID].Equal(run.Expires) {
+		examined[run.ID] = s.deadlineOf(run)
+		expires := examined[run.ID].at
+		if expires.IsZero() || time.Now().Before(expires) || s.queue.find(run.ID) != nil {
+			continue
+		}
+		acted[run.ID] = expires
+		if s.expired[run.ID].Equal(expires) {
 			continue
 		}
 		if err := s.folder.locked(openRuns, run.ID, func() error { return s.expire(run) }); err != nil {
 			s.Log("a gate of run %s has expired, but the run cannot go on: %v", run.ID, err)
 		}
 	}
-	s.expired = acted
+	s.expired, s.examined = acted, examined
+}
+
+// deadline is when the first gate expires of the attempt that began at started.
+type deadline struct{ at, started time.Time }
+
+// deadlineOf reads a record only if it names no deadline, and then once for each attempt.
+func (s *Server) deadlineOf(paused store.Summary) deadline {
+	found := deadline{paused.Expires, paused.Started}
+	if !found.at.IsZero() {
+		return found
+	}
+	if known, ok := s.examined[paused.ID]; ok && known.started.Equal(paused.Started) {
+		return known
+	}
+	if run, err := report.Load(paused.Record); err == nil { // the page of runs says what is wrong with it
+		found.at = run.FirstDeadline()
+	}
+	return found
 }
 
 func (s *Server) expire(run store.Summary) error {
@@ -142,7 +164,7 @@ func (s *Server) expire(run store.Summary) error {
 	if live, err := run.Live(); live || err != nil {
 		return err
 	}
-	if now, err := run.Summary(); err != nil || !now.Expires.Equal(run.Expires) {
+	if now, err := run.Summary(); err != nil || now.Status != event.Paused || !now.Started.Equal(run.Started) {
 		return err
 	}
 	_, err := s.goOn(func() (*runner.Run, error) { return s.Runner.Continue(runner.Resumption{Record: run.Record}) })

@@ -4,7 +4,9 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -78,4 +80,34 @@ workflow:
 	slices.Sort(messages)
 	equal(t, "messages", len(messages), 2)
 	equal(t, "the question", messages[1], "flow: other needs approval\nAnd this?\nhttps://flows.example/runs/"+id)
+}
+
+// withoutTerms makes a paused run's record like one of the first release, which recorded no approvers and no deadline.
+func withoutTerms(t *testing.T, dir string) {
+	journal := filepath.Join(dir, "journal.jsonl")
+	text, err := os.ReadFile(journal)
+	must(t, err)
+	older := regexp.MustCompile(`,"terms":\{[^}]*\}`).ReplaceAll(text, nil)
+	equal(t, "it had terms", len(older) < len(text), true)
+	must(t, os.WriteFile(journal, older, 0o600))
+}
+
+func TestTheTermsHoldForAGateThatWasRecordedWithoutThem(t *testing.T) {
+	site := newSite(t, "flow.yaml", `
+triggers: [{name: api, type: api}]
+workflow: [{step: pay, manual_approval: {enabled: true, approvers: [zed]}, set: {a: b}}]
+`, "late.yaml", `
+triggers: [{name: api, type: api}]
+workflow: [{step: pay, manual_approval: {enabled: true, timeout: 2}, set: {a: b}}]
+`)
+	s := site.serve()
+	listed, late := s.call(execute, "").is(202).get("run"), s.call("POST /api/workflows/late/execute", "").is(202).get("run")
+	must(t, s.stop())
+	for _, record := range site.records() {
+		withoutTerms(t, record.Dir)
+	}
+	s = site.serve()
+	s.call("POST /api/runs/"+listed+"/approve", `{"by": "zed"}`).is(409)
+	s.call("POST /api/runs/"+listed+"/approve", `{"by": "zed"}`).is(403)
+	s.untilStatus(late, "failed").has("the approval expired")
 }

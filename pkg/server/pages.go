@@ -24,7 +24,7 @@ const htmlType = "text/html; charset=utf-8"
 type pages struct{ *template.Template }
 
 func newPages() (*pages, error) {
-	parsed, err := template.New("").Funcs(template.FuncMap{"rendered": report.Rendered, "sentence": sentence}).ParseFS(assets, "assets/*.html")
+	parsed, err := template.New("").Funcs(template.FuncMap{"rendered": report.Rendered, "sentence": sentence, "withPage": withPage}).ParseFS(assets, "assets/*.html")
 	return &pages{parsed}, err
 }
 

@@ -128,3 +128,16 @@ workflow: [{step: a, manual_approval: {enabled: true}, function: "return 'got ' 
 	must(t, record.Remove())
 	s.send("GET /chat/flow?conversation="+id, "", "Accept", jsonType).is(200, "turns.0.reply.output", "got ***", "turns.0.message", "***")
 }
+
+func TestAReplyThatIsStoppedBeforeItsFirstWordIsPaidFor(t *testing.T) {
+	site := newSite(t, "flow.yaml", chatFlow)
+	site.atNoon(0)
+	model := site.withModel(llmtest.Turn{Hang: true})
+	s := site.serve(func(o *Options) {
+		o.Settings.Model, o.Settings.Prices, o.Public = "openai/own", []string{"own=100,100"}, PublicLimits{Budget: 0.05}
+	})
+	chat := s.send("POST /chat/flow", "message="+strings.Repeat("word+", 1000), "Content-Type", formType, "X-Requested-With", "fetch").is(303).header.Get("Location")
+	s.until("the call", func() bool { return len(model.Requests()) == 1 })
+	s.send("POST "+chat+"&act=stop", "").is(303)
+	s.post().is(429).has("limit for today")
+}

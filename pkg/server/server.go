@@ -18,6 +18,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"braidrun/pkg/event"
 	"braidrun/pkg/executor"
 	"braidrun/pkg/runner"
 	"braidrun/pkg/store"
@@ -49,6 +50,10 @@ type Options struct {
 	Drain             time.Duration
 	Public            PublicLimits
 
+	// Results takes over the rows of a batch and the file of -o, for a run that the command line started.
+	// Its result is called once the run has ended or paused.
+	Results func(*runner.Run) (finish func(*event.State) error)
+
 	// Log gets a message, which may span lines. It must be safe for concurrent use.
 	Log   func(format string, args ...any)
 	Quiet bool // runs that succeed are not logged
@@ -66,6 +71,7 @@ type Server struct {
 	index    *store.Index
 	public   publicBudget
 	kept     sync.Map // of a session's id to the keptText that its sign-in brought along
+	sendings sync.Map // of a digest to the *sending that has it
 	secret   string   // signs links and names cookies; it is kept in the state folder
 	stateDir string   // absolute, for the commands that pages print
 	pages    *pages
@@ -77,6 +83,8 @@ type Server struct {
 	unrecovered map[string]bool
 	// expired holds, by run, the deadline that has been acted on.
 	expired map[string]time.Time
+	// examined holds, by run, what was found of a deadline that its record does not give.
+	examined map[string]deadline
 }
 
 // patience is how long a client may take.

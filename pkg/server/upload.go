@@ -24,6 +24,10 @@ func (s *Server) readSubmission(w http.ResponseWriter, r *http.Request) (sent su
 		sent.fields, err = s.readFields(w, r, true)
 		return sent, err
 	}
+	if r.ContentLength > s.MaxBody && !fromProgram(r) {
+		sent.fields = s.typedBesideFiles(r, parameters["boundary"])
+		return sent, refuse(http.StatusRequestEntityTooLarge, "nothing has been sent: that is more than the %s that this form takes; choose a smaller file", size(s.MaxBody))
+	}
 	body, err := s.readBody(w, r)
 	if err != nil {
 		return sent, err
@@ -54,4 +58,26 @@ func (s *Server) readSubmission(w http.ResponseWriter, r *http.Request) (sent su
 	}
 	sent.fields, err = singleValues(values)
 	return sent, err
+}
+
+// typedBesideFiles returns the text of a form that is too large, so that the page can give it back.
+// It gives up at 20 times the limit, and keeps little, as nothing else bounds how many do this at once.
+func (s *Server) typedBesideFiles(r *http.Request, boundary string) map[string]string {
+	values, room := url.Values{}, int64(256<<10)
+	for parts := multipart.NewReader(io.LimitReader(r.Body, 20*s.MaxBody), boundary); !fromScript(r) && room > 0; {
+		part, err := parts.NextPart()
+		if err != nil {
+			break
+		}
+		if part.FileName() != "" {
+			continue
+		}
+		text, err := io.ReadAll(io.LimitReader(part, room))
+		room -= int64(len(text)+len(part.FormName())) + 1
+		if err == nil && room > 0 {
+			values.Add(part.FormName(), string(text))
+		}
+	}
+	fields, _ := singleValues(values) // with none, the refusal gets a page of its own
+	return fields
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"braidrun/pkg/event"
+	"braidrun/pkg/internal/wording"
 	"braidrun/pkg/report"
 )
 
@@ -60,13 +61,17 @@ func (v visit) heading(typed map[string]string, told *refusal) heading {
 
 // outcome is all that a form or a chat shows of a run. A stranger gets the status and the result alone.
 type outcome struct {
-	Status event.Status `json:"status"`
-	Output string       `json:"output"`
-	Note   string       `json:"note,omitempty"` // the status in words, unless all went well
-	Run    string       `json:"run,omitempty"`
-	Error  string       `json:"error,omitempty"`
-	Capped bool         `json:"capped,omitempty"` // it has paused at a limit on spending
+	Status  event.Status `json:"status"`
+	Output  string       `json:"output"`
+	Note    string       `json:"note,omitempty"` // the status in words, unless all went well
+	Run     string       `json:"run,omitempty"`
+	Error   string       `json:"error,omitempty"`
+	Capped  bool         `json:"capped,omitempty"`  // it has paused at a limit on spending
+	Refused int          `json:"refused,omitempty"` // the status of a response step, if that is 400 or above
+	Unread  string       `json:"unread,omitempty"`  // why a file that was sent could not be read, if the run then failed
 }
+
+func (o outcome) httpStatus() int { return cmp.Or(o.Refused, httpStatus(o.Status)) }
 
 // Open reports whether the run may yet give a result by itself, or once it is approved.
 func (o outcome) Open() bool { return o.Going() || o.Status == event.Paused }
@@ -74,8 +79,10 @@ func (o outcome) Open() bool { return o.Going() || o.Status == event.Paused }
 // Going reports whether the run is queued or running.
 func (o outcome) Going() bool { return o.Status == event.Pending || o.Status == event.Running }
 
-// Failed reports whether the run has ended with no result.
-func (o outcome) Failed() bool { return o.Status != "" && o.Status != event.Succeeded && !o.Open() }
+// Failed reports whether the run has ended with no result, or with a response that reports a failure.
+func (o outcome) Failed() bool {
+	return o.Refused != 0 || o.Status != "" && o.Status != event.Succeeded && !o.Open()
+}
 
 // outcomeOf reads a run's record, which any process may have carried on.
 func (s *Server) outcomeOf(id string) (outcome, error) {
@@ -101,8 +108,16 @@ func endOf(id string, state *event.State) outcome {
 	o := outcome{Status: state.Status, Run: id}
 	if end := state.Finished; end != nil {
 		o.Error, o.Capped = end.Error, isCap(end.Paused)
-		if end.Status == event.Succeeded {
+		if responds(end) && end.Response.Status >= http.StatusBadRequest {
+			o.Refused = end.Response.Status
+		}
+		if end.Status == event.Succeeded || o.Refused != 0 {
 			o.Output = end.Output
+		}
+	}
+	for _, warning := range state.Warnings {
+		if warning.Code == event.UploadUnread && o.Status == event.Failed {
+			o.Unread = warning.Text
 		}
 	}
 	return o
@@ -110,6 +125,9 @@ func endOf(id string, state *event.State) outcome {
 
 // show returns what the visitor may see of an outcome.
 func (v visit) show(o outcome) outcome {
+	if o.Refused != 0 {
+		o.Status = event.Failed
+	}
 	switch o.Status {
 	case event.Succeeded:
 	case event.Pending:
@@ -124,8 +142,9 @@ func (v visit) show(o outcome) outcome {
 	case event.Cancelled:
 		o.Note = "This was cancelled."
 	default:
-		o.Note = "This did not work."
+		o.Note = wording.Join(" ", "This did not work.", sentence(o.Unread))
 	}
+	o.Unread = "" // the note has it
 	if v.person == nil {
 		o.Run, o.Error = "", ""
 	}

@@ -98,6 +98,7 @@ func (st *Steps) attachFile(ctx context.Context, s *executor.Scope, q *agent.Que
 			err = fmt.Errorf("%w, nor a PNG, JPEG, GIF or WebP image", err)
 		}
 		if err != nil {
+			st.noteUnreadUpload(s, file, err)
 			return 0, err
 		}
 		text := doc.Text()

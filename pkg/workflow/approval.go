@@ -1,6 +1,9 @@
 package workflow
 
-import "slices"
+import (
+	"slices"
+	"time"
+)
 
 // Approval is a gate before a step's body.
 type Approval struct {
@@ -56,4 +59,9 @@ type Column struct {
 	Label    string `key:"label" doc:"The heading"`
 	Type     string `key:"type" default:"string" doc:"string, number or readonly"`
 	Editable bool   `key:"editable" doc:"The approver may change it"`
+}
+
+// Patience is the gate's timeout, or 0 if it has none.
+func (a *Approval) Patience() time.Duration {
+	return time.Duration(min(a.Timeout, 1<<32)) * time.Second
 }
