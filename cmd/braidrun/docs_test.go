@@ -74,7 +74,7 @@ func TestEveryExampleHasTests(t *testing.T) {
 	}
 }
 
-// TestManualLinks runs the README's first command, which checks the links of every page.
+// TestManualLinks runs the example that checks the links of every page.
 func TestManualLinks(t *testing.T) {
 	t.Parallel()
 	got := finish(t, command(repository, "run", "--no-record", "examples/check-links.yaml"))

@@ -95,14 +95,15 @@ func (a *App) getenv(name string) string {
 func (a *App) root() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "braidrun",
-		Short: "Validate, format, export and run Braidrun workflows",
-		Long: `Validate, format, export and run Braidrun workflows: graphs of model agents, scripts and control flow.
+		Short: "Validate, format, test and run Braidrun workflows",
+		Long: `Validate, format, test and run Braidrun workflows: graphs of model agents, scripts and control flow.
 
 Exit codes: 0 success; 1 the run failed, or a check found something; 2 nothing was started;
 3 the run is paused and can go on; 128+n signal n.`,
 		Example: `  braidrun init
   braidrun validate flow.yaml
-  braidrun run flow.yaml --var topic=tides`,
+  braidrun run flow.yaml --var topic=tides
+  braidrun run flow.yaml --each rows.xlsx -o results.xlsx`,
 		Version:       a.Version,
 		SilenceUsage:  true,
 		SilenceErrors: true,
@@ -112,26 +113,18 @@ Exit codes: 0 success; 1 the run failed, or a check found something; 2 nothing w
 	root.SetErr(a.Stderr)
 	root.SetVersionTemplate("braidrun {{.Version}}\n")
 	root.SetFlagErrorFunc(flagError)
-	root.AddCommand(
-		a.validateCommand(),
-		a.testCommand(),
-		a.runCommand(),
-		a.evalCommand(),
-		a.diffCommand(),
-		a.runsCommand(),
-		a.showCommand(),
-		a.resumeCommand(),
-		a.approveCommand(),
-		a.rejectCommand(),
-		a.cancelCommand(),
-		a.serveCommand(),
-		a.workerCommand(),
-		a.presetsCommand(),
-		a.fmtCommand(),
-		a.exportCommand(),
-		a.schemaCommand(),
-		a.initCommand(),
-	)
+	group := func(title string, commands ...*cobra.Command) {
+		root.AddGroup(&cobra.Group{ID: title, Title: title})
+		for _, cmd := range commands {
+			cmd.GroupID = title
+			root.AddCommand(cmd)
+		}
+	}
+	group("Write a workflow:", a.initCommand(), a.validateCommand(), a.fmtCommand(), a.exportCommand(), a.schemaCommand(), a.presetsCommand())
+	group("Run it:", a.runCommand(), a.resumeCommand(), a.approveCommand(), a.rejectCommand(), a.cancelCommand())
+	group("See what happened:", a.runsCommand(), a.showCommand(), a.diffCommand())
+	group("Test and compare:", a.testCommand(), a.evalCommand())
+	group("Serve other people and machines:", a.serveCommand(), a.workerCommand())
 	a.addCompletions(root)
 	return root
 }
