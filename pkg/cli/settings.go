@@ -46,8 +46,9 @@ func (a *App) newRunner(state stateFlag, hurry <-chan struct{}) (*runner.Runner,
 		stateDir, _ := filepath.Abs(a.stateDir(state)) // the reader's shell may be anywhere; Getwd has just worked
 		return "to approve: " + terminal.Command(stateDir, append([]string{"approve", run, q.Path}, q.By()...)...)
 	}
-	return &runner.Runner{Environ: a.Environ, WorkDir: dir, StateDir: a.stateDir(state), Hurry: hurry, Dial: temporal.Dial,
-		HowToAnswer: howToAnswer, Stdin: a.Stdin}, nil
+	a.runner = &runner.Runner{Environ: a.Environ, WorkDir: dir, StateDir: a.stateDir(state), Hurry: hurry, Dial: temporal.Dial,
+		HowToAnswer: howToAnswer, Stdin: a.Stdin}
+	return a.runner, nil
 }
 
 // settingFlags are the flags that make up runner.Settings.
