@@ -41,7 +41,7 @@ type Rule struct {
 func Rules() []Rule {
 	return []Rule{
 		{Syntax, "The file is not one well-formed YAML or JSON document"},
-		{Limit, "The file is past a limit on size, steps, nesting or alias expansion"},
+		{Limit, "The file is past a limit on size, steps, values, nesting or alias expansion"},
 		{DuplicateKey, "A key is written twice in one mapping"},
 		{UnknownKey, "A key is misspelt or in the wrong place"},
 		{MissingKey, "A required key is absent"},
