@@ -103,3 +103,21 @@ func TestAStepWhoseReplyWasCutIsNotHeldAgain(t *testing.T) {
 	}
 	equal(t, fill(b, nil, 64, next)[0].allowance, 0)
 }
+
+func TestAShareThatCountsAgainstARateLimitIsGivenUp(t *testing.T) {
+	for said, limit := range map[string]string{
+		"Rate limit reached for gpt-5 on tokens per min (TPM): Limit 500000, Used 490000, Requested 64020. Please try again in 6s.": "",
+		"Request too large for gpt-5 on tokens per min (TPM): Limit 30000, Requested 64020.":                                        "",
+		"Rate limit reached for gpt-5 on tokens per min (TPM): Limit 500000, Used 499990, Requested 20. Please try again in 1ms.":   "64000",
+	} {
+		turn := refusal(said)
+		turn.Status, turn.Headers = 429, map[string]string{"Retry-After-Ms": "1"}
+		r := newRig(t, Options{MaxTokens: 100_000}, turn)
+		_, err := r.budget.reserve(t.Context(), claim{output: 1}) // another call is in flight
+		r.must(err)
+		r.answer("openai/gpt-5", prompt("hi"))
+		r.answer("openai/gpt-5", prompt("hi"))
+		r.sent(1, "max_completion_tokens", limit)
+		equal(t, r.server.Requests()[2].Get("max_completion_tokens").Exists(), limit != "")
+	}
+}

@@ -131,7 +131,7 @@ func (c *Client) ask(ctx context.Context, o *outgoing, retry Retry, l Listener) 
 			for _, s := range got.searches {
 				l.Emit(s.event())
 			}
-			err = cmp.Or(o.cutPrompt(got.tokens.Input), err)
+			err = cmp.Or(o.cutPrompt(got.tokens.Input), blameAllowance(err, allowance))
 			if err != nil {
 				text.drop()
 			}

@@ -89,9 +89,26 @@ func concessionsFor(o *outgoing, f *failure, held bool) []concession {
 		{name: noTool + tool, applies: toolSchema && tool != "", how: "without the tool " + tool},
 		{name: noSchema + string(o.Schema), applies: o.Schema != nil && (format || says("schema", "grammar", "output_config", "json mode", "response format", "structured output", "response mime type")), how: "without the schema, which is still checked here"},
 		{name: otherLimitName, applies: chat && o.MaxTokens > 0 && says("max_completion_tokens") && says("support", "unknown", "unrecognized", "not permitted"), how: "with the other name for max_tokens"},
-		{name: noAllowance, applies: held && limit, how: "with no limit on the reply"},
+		{name: noAllowance, applies: held && (limit || says(tokenRate)), how: "with no limit on the reply"},
 		{name: lowLimit, applies: m.wire == provider.Messages && o.MaxTokens == 0 && limit, how: "with a lower max_tokens"},
 	}
+}
+
+const tokenRate = "tokens per min"
+
+// blameAllowance turns a rate limit into a refusal if the call's allowance was counted against it.
+// OpenAI counts the limit on a reply as if it were all used, so waiting would let few calls through.
+func blameAllowance(err error, allowance int64) error {
+	f, ok := errors.AsType[*failure](err)
+	if !ok || allowance == 0 || !strings.Contains(f.text, tokenRate) {
+		return err
+	}
+	var counted int64
+	_, figure, _ := strings.Cut(f.text, "Requested ")
+	if _, scanErr := fmt.Sscanf(figure, "%d", &counted); scanErr != nil || counted < allowance {
+		return err
+	}
+	return &failure{status: f.status, text: f.text, fromServer: true}
 }
 
 func showsImage(msg Message) bool { return msg.Role == Tool && len(msg.Attachments) > 0 }
