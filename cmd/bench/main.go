@@ -23,7 +23,7 @@ type suite struct {
 
 func suites() []suite {
 	return []suite{{"peers", peers}, {"scale", scale}, {"scripts", scripts}, {"files", files}, {"records", records},
-		{"models", models}, {"growth", growth}, {"batch", batch}, {"sheets", sheets}, {"documents", documents}, {"serve", serve}, {"workers", workers}}
+		{"models", models}, {"growth", growth}, {"batch", batch}, {"sheets", sheets}, {"documents", documents}, {"serve", serve}, {"eval", evaluation}, {"workers", workers}}
 }
 
 func main() {

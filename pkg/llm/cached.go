@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"time"
@@ -163,24 +164,32 @@ func (a *Asker) secretIn(text string, l Listener) bool {
 	return held
 }
 
-// marks pairs each spelling of a folder with a mark that no JSON can hold. A tool call's arguments are JSON within JSON.
-func (a *Asker) marks() (pairs []string) {
+// marks yields each spelling of a folder, with a mark for it that no JSON can hold. A tool call's
+// arguments are JSON within JSON. The run's folder comes last, as the others may be in it.
+func (a *Asker) marks(yield func(folder, mark string) bool) {
 	for i, folder := range append(slices.Clip(a.Folders), a.RunDir) {
 		for depth := 0; depth < 2 && folder != ""; depth++ {
 			quoted := jsontext.Quote(folder)
 			folder = quoted[1 : len(quoted)-1]
-			pairs = append(pairs, folder, fmt.Sprintf("\x00%d.%d\x00", i, depth))
+			if !yield(folder, "\x00"+strconv.Itoa(2*i+depth)+"\x01") {
+				return
+			}
 		}
 	}
-	return pairs
 }
 
-func (a *Asker) marked(text string) string { return strings.NewReplacer(a.marks()...).Replace(text) }
+func (a *Asker) marked(text string) string {
+	for folder, mark := range a.marks {
+		text = strings.ReplaceAll(text, folder, mark)
+	}
+	return text
+}
 
 func (a *Asker) unmarked(text string) string {
-	pairs := a.marks()
-	slices.Reverse(pairs)
-	return strings.NewReplacer(pairs...).Replace(text)
+	for folder, mark := range a.marks {
+		text = strings.ReplaceAll(text, mark, folder)
+	}
+	return text
 }
 
 // recall returns a reply as it reads in this run and at today's prices, and the time that it took.

@@ -1,11 +1,12 @@
 // Package cache keeps models' replies on disk, a file each, under a digest of the request.
 //
-// A file appears in one move and is never changed, so processes share the folder with no lock.
+// Processes share the folder with no lock: a file that is half written is no JSON, so it reads as missing.
 package cache
 
 import (
 	"context"
 	"crypto/sha256"
+	"encoding/hex"
 	"encoding/json"
 	"errors"
 	"io/fs"
@@ -33,7 +34,8 @@ type Entry struct {
 type Cache struct {
 	dir     string
 	make    func() error
-	flights sync.Map // of a key to a channel that is closed when its call ends
+	writing sync.Mutex // or a wide batch would start a thread for each file, all waiting for one folder
+	flights sync.Map   // of a key to a channel that is closed when its call ends
 }
 
 // In returns the cache of a state folder. Nothing is made before the first Put.
@@ -51,24 +53,15 @@ func (c *Cache) Get(key string) (e Entry, found bool) {
 	return e, found
 }
 
-// Put keeps an entry. It does not wait for the disk: a file that a crash has cut short reads as missing.
+// Put keeps an entry. It does not wait for the disk.
 func (c *Cache) Put(key string, e Entry) error {
 	data, err := json.Marshal(e)
 	if err = errors.Join(err, c.make()); err != nil {
 		return err
 	}
-	file, err := os.CreateTemp(c.dir, "new-*.json")
-	if err != nil {
-		return err
-	}
-	_, err = file.Write(data)
-	if err = errors.Join(err, file.Close()); err == nil {
-		err = os.Rename(file.Name(), c.path(key))
-	}
-	if err != nil {
-		_ = os.Remove(file.Name()) // or else Prune does
-	}
-	return err
+	c.writing.Lock()
+	defer c.writing.Unlock()
+	return os.WriteFile(c.path(key), data, 0o600)
 }
 
 // Drop deletes an entry, if there is one.
@@ -123,7 +116,6 @@ func (c *Cache) Prune(age time.Duration, dryRun bool) (count int, err error) {
 
 // ours tells the cache's files from a user's, as --state-dir may name a folder that holds other things.
 func ours(name string) bool {
-	digest, _ := filepath.Match(strings.Repeat("[0-9a-f]", 2*sha256.Size)+".json", name)
-	unfinished, _ := filepath.Match("new-[0-9]*.json", name)
-	return digest || unfinished
+	digest, err := hex.DecodeString(strings.TrimSuffix(name, ".json"))
+	return err == nil && len(digest) == sha256.Size && strings.HasSuffix(name, ".json")
 }

@@ -132,9 +132,15 @@ type trial struct {
 	Variant
 	*scorer
 	name    string
-	batches []*outcome.Run // one for each repeat
-	judges  []*outcome.Run
+	batches []ledger // one for each repeat
+	judges  []ledger
 	repeats [][]attempt // by repeat, then by row
+}
+
+// ledger is what is kept of a batch once its rows are scored.
+type ledger struct {
+	id string
+	outcome.Totals
 }
 
 // letter names a variant: A to Z, and then by number.
@@ -164,7 +170,7 @@ func (e *Evaluation) runOnce(ctx context.Context, t *trial, repeat int) error {
 	if err != nil {
 		return err
 	}
-	t.batches, t.repeats = append(t.batches, run), append(t.repeats, attempts)
+	t.batches, t.repeats = append(t.batches, ledger{run.ID, run.Totals}), append(t.repeats, attempts)
 	return e.judge(ctx, t, title, req, attempts)
 }
 

@@ -83,7 +83,7 @@ func (e *Evaluation) judge(ctx context.Context, t *trial, title string, of runne
 		if err != nil {
 			return err
 		}
-		t.judges = append(t.judges, run)
+		t.judges = append(t.judges, ledger{run.ID, run.Totals})
 		_, err = run.Rows(func(row *batch.Result, pass *outcome.Pass) error {
 			// A resume that was cut off at once may still hold the questions of an earlier attempt.
 			if i := row.Index; i < len(asked) && row.Cell("result") == jsontext.Quote(asked[i].output) {

@@ -10,7 +10,6 @@ import (
 
 	"braidrun/pkg/event"
 	"braidrun/pkg/internal/wording"
-	"braidrun/pkg/trial/outcome"
 )
 
 // chance is the p-value below which a difference counts as beyond chance.
@@ -96,7 +95,7 @@ func (e *Evaluation) report(trials []*trial) *Report {
 		criteria: e.Criteria, stubs: slices.Sorted(maps.Keys(e.Settings.Stubs))}
 	r.rows = slices.DeleteFunc(slices.Clone(e.rows), func(r row) bool { return !r.labelled })
 	r.Rows, r.Unlabelled = len(r.rows), len(e.rows)-len(r.rows)
-	var judges []*outcome.Run
+	var judges []ledger
 	for _, t := range trials {
 		r.Variants = append(r.Variants, r.newScore(t, e.rows))
 		judges = append(judges, t.judges...)
@@ -115,7 +114,7 @@ func (e *Evaluation) report(trials []*trial) *Report {
 }
 
 // modelsOf names the models that answered.
-func modelsOf(runs []*outcome.Run) string {
+func modelsOf(runs []ledger) string {
 	var names []string
 	for _, run := range runs {
 		names = append(names, run.Models...)
@@ -124,10 +123,10 @@ func modelsOf(runs []*outcome.Run) string {
 	return strings.Join(slices.Compact(names), ", ")
 }
 
-func idsOf(runs []*outcome.Run) []string {
+func idsOf(runs []ledger) []string {
 	ids := []string{}
 	for _, run := range runs {
-		ids = append(ids, run.ID)
+		ids = append(ids, run.id)
 	}
 	return ids
 }

@@ -76,6 +76,7 @@ func TestSameValue(t *testing.T) {
 	}{
 		{" Billing\n", "billing", true},
 		{"true", "TRUE", true},
+		{"sales", "ｓａｌｅｓ", true},
 		{"1.50", "1.5", true},
 		{"a\r\nb", "a\nb", true},
 		{"Zoe\u0308", "Zoë", true},

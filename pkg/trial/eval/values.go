@@ -13,6 +13,7 @@ import (
 
 	"github.com/tidwall/gjson"
 	"golang.org/x/text/unicode/norm"
+	"golang.org/x/text/width"
 
 	"braidrun/pkg/condition"
 	"braidrun/pkg/internal/jsontext"
@@ -142,7 +143,7 @@ func canonical(text string) string {
 	if doc := jsontext.Unfence(text); jsontext.IsContainer(doc) {
 		return canonicalJSON(gjson.Parse(doc))
 	}
-	text = strings.ToLower(norm.NFC.String(text))
+	text = strings.ToLower(norm.NFC.String(width.Fold.String(text)))
 	if text == emptyCell {
 		return ""
 	}

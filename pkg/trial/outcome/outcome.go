@@ -14,16 +14,31 @@ import (
 	"braidrun/pkg/store"
 )
 
-// Run is a recorded run or batch.
-type Run struct {
-	event.Run
+// Totals sum up a run's model calls.
+type Totals struct {
 	Spent  event.Usage // paid, in all attempts
 	Cache  event.Savings
 	Models []string // that answered
+}
+
+// Run is a recorded run or batch.
+type Run struct {
+	event.Run
+	Totals
 	record store.Record
 	// outline has enough of the events about the batch and its rows to tell which results stand.
-	outline []*event.Event
+	outline []mark
 	passes  map[string]*Pass // by a row's path; under "" for a run that is no batch
+}
+
+// mark is those few fields of an event, which is large.
+type mark struct {
+	kind    event.Type
+	code    event.Code
+	path    string
+	status  event.Status
+	done    int
+	pending [][2]int
 }
 
 // Pass is one go through the workflow: a row, or a run that is no batch.
@@ -92,8 +107,8 @@ func (r *Run) Whole() *Pass { return r.pass("") }
 // Rows hands over each row of a batch in the input's order, with its cells as its Variables. whole says that the record has all of the input.
 func (r *Run) Rows(visit func(*batch.Result, *Pass) error) (whole bool, err error) {
 	recorded := batch.Record{Dir: r.record.Dir, Journal: func(sink event.Sink) error {
-		for _, e := range r.outline {
-			if err := sink(e); err != nil {
+		for _, m := range r.outline {
+			if err := sink(&event.Event{Type: m.kind, Code: m.code, Path: m.path, Status: m.status, Done: m.done, Pending: m.pending}); err != nil {
 				return err
 			}
 		}
@@ -130,7 +145,7 @@ func (f *fold) apply(e *event.Event) error {
 		root = event.Top(e.Path)
 	}
 	if f.Batch && e.Path == root || e.Type == event.RunStarted {
-		f.outline = append(f.outline, &event.Event{Type: e.Type, Code: e.Code, Path: e.Path, Status: e.Status, Done: e.Done, Pending: e.Pending})
+		f.outline = append(f.outline, mark{e.Type, e.Code, e.Path, e.Status, e.Done, e.Pending})
 	}
 	switch {
 	case e.Type == event.RunStarted:
