@@ -3,14 +3,11 @@
 package main
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
 	"net/http/httptest"
 	"strings"
-	"sync/atomic"
 	"time"
 )
 
@@ -35,11 +32,11 @@ func evaluation(b *bench) error {
 	if installed("promptfoo") {
 		commands = append(commands, []string{"promptfoo", "eval", "--no-table", "--no-progress-bar", "--no-share", "-j", jobs})
 	}
-	var answered atomic.Int64
-	m := &model{Server: httptest.NewServer(eitherWay(latency, &answered))}
+	m, deadEnd := startModel(latency, 0), httptest.NewServer(http.NotFoundHandler())
 	defer m.Close()
+	defer deadEnd.Close()
 	// promptfoo reports to its makers that telemetry is off. The proxy keeps that on this machine.
-	b.env = append(m.env(), "HTTPS_PROXY="+m.URL, "PROMPTFOO_DISABLE_TELEMETRY=1", "PROMPTFOO_DISABLE_UPDATE=1", "PROMPTFOO_DISABLE_SHARING=1", "PROMPTFOO_DISABLE_REMOTE_GENERATION=1")
+	b.env = append(m.env(), "HTTPS_PROXY="+deadEnd.URL, "PROMPTFOO_DISABLE_TELEMETRY=1", "PROMPTFOO_DISABLE_UPDATE=1", "PROMPTFOO_DISABLE_SHARING=1", "PROMPTFOO_DISABLE_REMOTE_GENERATION=1")
 	header("Workload", "braidrun", "promptfoo", "promptfoo / braidrun", "Calls of each")
 	for _, name := range []string{fmt.Sprintf("%d rows, 200 ms a call, `-j %s`", rows, jobs), "the same again, from the cache"} {
 		var got []sample
@@ -49,7 +46,7 @@ func evaluation(b *bench) error {
 			if err != nil {
 				return err
 			}
-			got, calls = append(got, s), append(calls, fmt.Sprint(answered.Swap(0)))
+			got, calls = append(got, s), append(calls, fmt.Sprint(m.takeCalls()))
 		}
 		cells := []string{name, got[0].String(), "", "", strings.Join(calls, ", ")}
 		if len(got) > 1 {
@@ -60,24 +57,10 @@ func evaluation(b *bench) error {
 	return nil
 }
 
-const wholeReply = `{"choices":[{"index":0,"message":{"role":"assistant","content":"positive"},"finish_reason":"stop"}],` +
-	`"usage":{"prompt_tokens":20,"completion_tokens":1,"total_tokens":21}}`
-
-// eitherWay is a model that streams its reply only if it is asked to, which promptfoo does not.
-func eitherWay(latency time.Duration, calls *atomic.Int64) http.HandlerFunc {
-	return func(w http.ResponseWriter, r *http.Request) {
-		if r.Method == http.MethodConnect {
-			http.Error(w, "this is no proxy", http.StatusForbidden)
-			return
-		}
-		body, _ := io.ReadAll(r.Body)
-		calls.Add(1)
-		time.Sleep(latency)
-		kind, text := "application/json", wholeReply
-		if bytes.Contains(body, []byte(`"stream":true`)) {
-			kind, text = "text/event-stream", reply
-		}
-		w.Header().Set("Content-Type", kind)
-		_, _ = io.WriteString(w, text)
-	}
+// takeCalls returns how many calls were answered since it was last asked.
+func (m *model) takeCalls() (calls int) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	calls, m.answered = m.answered, 0
+	return calls
 }
