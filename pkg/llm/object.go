@@ -51,11 +51,15 @@ func (o object) without(keys ...string) object {
 }
 
 func (o object) String() string {
-	members := make([]string, len(o))
+	// One join copies each value once, and a value may be a whole conversation.
+	parts := append(make([]string, 0, 4*len(o)+2), "{")
 	for i, m := range o {
-		members[i] = jsontext.Quote(m.key) + ":" + m.value.Raw
+		if i > 0 {
+			parts = append(parts, ",")
+		}
+		parts = append(parts, jsontext.Quote(m.key), ":", m.value.Raw)
 	}
-	return "{" + strings.Join(members, ",") + "}"
+	return strings.Join(append(parts, "}"), "")
 }
 
 func (o object) json() json.RawMessage { return json.RawMessage(o.String()) }

@@ -38,6 +38,7 @@ func (p *Pool) lane(baseURL string) (*http.Transport, *pacer) {
 	if p.transport == nil {
 		p.transport = http.DefaultTransport.(*http.Transport).Clone()
 		p.transport.MaxIdleConns, p.transport.MaxIdleConnsPerHost = maxIdleConns, maxIdleConns
+		p.transport.WriteBufferSize = 16 << 10 // a short prompt with its tools goes out in one write
 		p.pacers = map[string]*pacer{}
 	}
 	if p.pacers[baseURL] == nil {

@@ -17,16 +17,26 @@ var catalog string
 
 var snapshot = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`-20\d\d-?\d\d-?\d\d$`) })
 
+// rows holds the rest of each line of the catalog, by provider and model. Every step looks its model up.
+var rows = sync.OnceValue(func() map[[2]string]string {
+	all := make(map[[2]string]string, strings.Count(catalog, "\n"))
+	for line := range strings.Lines(catalog) {
+		provider, rest, _ := strings.Cut(line, "\t")
+		name, row, _ := strings.Cut(rest, "\t")
+		all[[2]string{provider, name}] = row
+	}
+	return all
+})
+
 // listed returns the catalog's row for a provider's model, or for the model that it is a snapshot of.
 func listed(provider, name string) (Facts, bool) {
-	_, rest, found := strings.Cut(catalog, "\n"+provider+"\t"+name+"\t")
+	row, found := rows()[[2]string{provider, name}]
 	if !found {
 		if undated := snapshot().ReplaceAllString(name, ""); undated != name {
 			return listed(provider, undated)
 		}
 		return Facts{}, false
 	}
-	row, _, _ := strings.Cut(rest, "\n")
 	cells := strings.Split(strings.TrimSpace(row), "\t")
 	f := Facts{LongestReply: int64(number(cells[0])), traits: strings.Fields(cells[1]), Efforts: strings.Fields(cells[2]), Priced: true}
 	f.Price.Search = number(cells[3])

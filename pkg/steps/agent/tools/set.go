@@ -107,7 +107,7 @@ const keyedTools = "read_file list_directory search_files write_file edit_file m
 func (w *workspace) tools(group string) []Tool {
 	tools := w.toolsOf(group)
 	for i, tool := range tools {
-		tools[i].Unkeyed = !slices.Contains(strings.Fields(keyedTools), tool.Name)
+		tools[i].Unkeyed = !strings.Contains(" "+keyedTools+" ", " "+tool.Name+" ")
 	}
 	return tools
 }

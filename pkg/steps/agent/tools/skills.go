@@ -13,6 +13,7 @@ import (
 
 	"gopkg.in/yaml.v3"
 
+	"braidrun/pkg/internal/limit"
 	"braidrun/pkg/internal/textfile"
 	"braidrun/pkg/workflow"
 )
@@ -78,7 +79,7 @@ func skillFiles(h *Host, dir string) *workspace {
 
 var errLargeSkill = errors.New("it is larger than maxSkillContentSize")
 
-func readSkill(h *Host, dir string, limit int64) (*skill, error) {
+func readSkill(h *Host, dir string, maxSize int64) (*skill, error) {
 	s, err := skillFiles(h, dir).open(context.Background(), "SKILL.md", false)
 	if err != nil {
 		return nil, err
@@ -93,12 +94,15 @@ func readSkill(h *Host, dir string, limit int64) (*skill, error) {
 	if err != nil {
 		return nil, err
 	}
-	if limit > 0 && int64(len(text)) > limit {
-		return nil, fmt.Errorf("%w (%d bytes)", errLargeSkill, limit)
+	if maxSize > 0 && int64(len(text)) > maxSize {
+		return nil, fmt.Errorf("%w (%d bytes)", errLargeSkill, maxSize)
 	}
 	found := &skill{Name: filepath.Base(dir), dir: dir, body: text}
 	if rest, ok := strings.CutPrefix(text, "---\n"); ok {
 		front, body, _ := strings.Cut(rest, "\n---")
+		if _, past := limit.PastValues(front); past {
+			return nil, fmt.Errorf("its front matter has %w", limit.ErrValues)
+		}
 		if err := yaml.Unmarshal([]byte(front), found); err != nil {
 			return nil, fmt.Errorf("its front matter is not valid: %w", err)
 		}
