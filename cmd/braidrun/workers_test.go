@@ -144,7 +144,7 @@ func (s *temporalServer) commands() map[string]func(*testscript.TestScript, bool
 			ts.Check(err)
 			history = append(history, data...)
 		}
-		for _, encoded := range regexp.MustCompile(`"(?:data|log_tail)":"([^"]*)"`).FindAllSubmatch(history, -1) {
+		for _, encoded := range regexp.MustCompile(`"(?:data|name|log_tail)":"([^"]*)"`).FindAllSubmatch(history, -1) {
 			decoded, _ := base64.StdEncoding.DecodeString(string(encoded[1]))
 			history = append(history, decoded...)
 		}

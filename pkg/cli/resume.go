@@ -134,7 +134,12 @@ func (f *resumeFlags) override(cmd *cobra.Command, s *runner.Settings) {
 		{"cache", func() { s.Cache = f.Cache }},
 		{"max-cost", func() { s.MaxCost = f.MaxCost }},
 		{"max-tokens", func() { s.MaxTokens = f.MaxTokens }},
-		{"workers", func() { s.Workers = f.Workers }},
+		{"workers", func() {
+			s.Workers = f.Workers
+			if s.Workers == "" { // the flags that need it go with it
+				s.Blobs, s.LostAfter = "", 0
+			}
+		}},
 		{"blobs", func() { s.Blobs = f.Blobs }},
 		{"lost-after", func() { s.LostAfter = f.LostAfter }},
 		{"price", func() { s.Prices = list(f.Prices) }},

@@ -63,7 +63,7 @@ func (s *Scope) takeUpInterrupted(r *Record) {
 	switch {
 	case risky && r.Postpone:
 		s.postponed = true
-	case s.frame.x.HasWorkers && r.isAway(s.Path): // it is joined, and does not run again
+	case s.frame.x.HasWorkers && step.WorkerLabel() != "" && r.isAway(s.Path): // it is joined, and does not run again
 	case risky && !s.Node.Uses.Waits:
 		s.Warn("running again, though it was interrupted and is not marked idempotent: it may have done part of its work")
 	case s.isTopLevel():

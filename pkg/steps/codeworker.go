@@ -29,11 +29,13 @@ func (st *Steps) remoteCall(ctx context.Context, s *executor.Scope, compiled *sc
 		return call, err
 	}
 	dir := placeholders.Workspace()
-	if !step.Code.WorkingDirectory.Blank() {
+	if step.Code.WorkingDirectory.Blank() {
+		call.LinkOutput = linksOutput(s)
+	} else {
 		if dir, err = st.codeDir(s); err != nil {
 			return call, err
 		}
-		if !isWithin(dir, call.OutputDir) {
+		if !remote.IsWithin(dir, call.OutputDir) {
 			return call, fmt.Errorf("a worker does not have the working directory %s; remove working_directory, or name a folder in output_dir", dir)
 		}
 	}
@@ -46,12 +48,12 @@ func (st *Steps) remoteCall(ctx context.Context, s *executor.Scope, compiled *sc
 		}
 		return s.Value(ref)
 	})
-	call.Job.Values = compiled.WorthSending(call.Job.Values)
-	for _, read := range s.Node.Reads {
-		path, _ := s.Read(read.Name)
-		if _, isFile := st.resolved.Load(path); isFile && !isWithin(path, call.OutputDir) && !slices.Contains(call.Files, path) {
-			call.Files = append(call.Files, path)
-		}
+	if err != nil {
+		return call, err
+	}
+	call.Job.Values, call.Files = compiled.WorthSending(call.Job.Values), st.filesInReach(s)
+	for _, v := range compiled.Named(call.Job.Values) {
+		call.Named = append(call.Named, v.Text)
 	}
 	var values strings.Builder
 	for _, v := range call.Job.Values {
@@ -60,11 +62,39 @@ func (st *Steps) remoteCall(ctx context.Context, s *executor.Scope, compiled *sc
 		}
 	}
 	call.Tracker = &tracker{steps: st, scope: s, label: call.Label, values: values.String()}
-	return call, err
+	return call, checkOutputVariables(s, call)
 }
 
-func isWithin(path, dir string) bool {
-	return path == dir || strings.HasPrefix(path, dir+string(filepath.Separator))
+// filesInReach returns the paths of the file variables of a step's workflow and of those that called it,
+// and the output_dir of each caller. Any of them may have been passed on as plain text.
+func (st *Steps) filesInReach(s *executor.Scope) (paths []string) {
+	for ; s != nil; s = s.Caller() {
+		paths = append(paths, st.outputPath(s))
+		for _, t := range s.Workflow().VariableTypes {
+			path, _ := s.Var(t.Key.Text)
+			if _, isFile := st.resolved.Load(path); isFile {
+				paths = append(paths, path)
+			}
+		}
+	}
+	return paths
+}
+
+// checkOutputVariables refuses a script that reads a variable of the workflow's own in place of the
+// built-in output_dir. What it wrote there would stay on the worker.
+func checkOutputVariables(s *executor.Scope, call remote.Call) error {
+	for _, read := range s.Node.Reads {
+		name := strings.ToLower(strings.TrimPrefix(read.Name, template.VariablePrefix))
+		if name != "output_dir" && name != "output_dir_abs" {
+			continue
+		}
+		dir, set := s.Var(name)
+		if set && !remote.IsWithin(filepath.Clean(dir), call.OutputDir) && !(call.LinkOutput && inOutput(dir)) {
+			return &executor.Permanent{Err: fmt.Errorf("the variable %s is set to %q, and only the built-in output_dir comes back from a worker; "+
+				"remove the variable or, for a shared disk, give it another name", name, dir)}
+		}
+	}
+	return nil
 }
 
 // tracker puts an attempt's way into the run's events. It implements remote.Tracker.

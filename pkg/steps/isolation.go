@@ -65,7 +65,7 @@ func (st *Steps) fromCaller(s *executor.Scope, name, value string) bool {
 // linkOutput makes ./output, in a step's own folder, lead to output_dir. A link serves scripts and
 // tools alike, and no text has to be rewritten.
 func (st *Steps) linkOutput(s *executor.Scope, dir string) error {
-	if !hasOwnFolder(s.Workflow().Isolation) || !namesOutput(s) {
+	if !linksOutput(s) {
 		return nil
 	}
 	target, err := st.outputDir(s)
@@ -86,6 +86,10 @@ func (st *Steps) linkOutput(s *executor.Scope, dir string) error {
 		return fmt.Errorf("cannot make %s lead to output_dir: %w; write {{var:output_dir}} in its place", outputLiteral, err)
 	}
 	return nil
+}
+
+func linksOutput(s *executor.Scope) bool {
+	return s.Workflow().Isolated() && hasOwnFolder(s.Workflow().Isolation) && namesOutput(s)
 }
 
 // hasOwnFolder reports whether the steps' folders are of braidrun's making, and not one of the user's.

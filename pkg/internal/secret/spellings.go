@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"net/url"
 	"strings"
-	"unicode/utf16"
 
 	"braidrun/pkg/internal/jsontext"
 )
@@ -41,7 +40,7 @@ func spellings(value string) []needle {
 	html, _ := json.Marshal(value) // encoding a string cannot fail
 	add("json", quoted, 1)
 	add("json-html", unquoted(string(html)), 1)
-	add("json-ascii", asciiOnly(quoted), 1)
+	add("json-ascii", jsontext.ASCII(quoted), 1)
 	add("json-slash", strings.ReplaceAll(quoted, "/", `\/`), 1)
 	add("json-twice", unquoted(jsontext.Quote(quoted)), 1)
 	for shift := range 3 {
@@ -65,16 +64,4 @@ func spellings(value string) []needle {
 		add(fmt.Sprint("line-", i), strings.TrimSpace(line), minPiece)
 	}
 	return found
-}
-
-func asciiOnly(s string) string {
-	var b strings.Builder
-	for _, unit := range utf16.Encode([]rune(s)) {
-		if unit < 0x80 {
-			b.WriteByte(byte(unit))
-		} else {
-			fmt.Fprintf(&b, `\u%04x`, unit)
-		}
-	}
-	return b.String()
 }

@@ -16,6 +16,18 @@ func (s *Script) Refs() (refs []*template.Ref) {
 	return refs
 }
 
+// Named returns the values that the script or its preamble spells out, under their whole names.
+func (s *Script) Named(values []Value) []Value {
+	all := s.names(values)
+	named := all[:len(all)-len(values)]
+	for _, v := range values {
+		if v.Name == template.AllInputs && v.Prefix == "" {
+			named = append(named, v)
+		}
+	}
+	return named
+}
+
 // WorthSending returns the values that go with the script to another machine: all but those that
 // are too large for the environment and that the script neither names nor could put a name together for.
 func (s *Script) WorthSending(values []Value) []Value {

@@ -1,13 +1,13 @@
 package remote
 
 import (
-	"cmp"
 	"context"
 	"crypto/rand"
 	"encoding/hex"
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"sync"
 	"time"
 
@@ -27,6 +27,7 @@ type Caller struct {
 	LookupEnv func(name string) (string, bool)
 
 	merging sync.Mutex
+	warned  sync.Map // the steps that have been told of files left behind
 }
 
 // Placeholders stand, in the texts of one Call, for what only the worker knows. They are random, so
@@ -64,7 +65,10 @@ type Call struct {
 	Placeholders *Placeholders
 	SecretNames  []string // all that the workflow has
 	OutputDir    string
-	Files        []string // of the file variables that the script reads
+	LinkOutput   bool // ./output in the working folder leads to OutputDir
+	// Files are the files and folders that may travel. One does if a value that the script reads has its path.
+	Files []string
+	Named []string // the texts of those of Job.Values that the script names
 
 	Tracker Tracker
 }
@@ -93,18 +97,21 @@ func (c *Caller) Run(ctx context.Context, call Call) (string, error) {
 	}
 	ticket := Ticket{ID: call.Tracker.Earlier(), Label: call.Label, Idempotent: call.Idempotent, LostAfter: c.LostAfter}
 	for sends := 1; ; sends++ {
-		joined := ticket.ID != ""
-		if !joined {
+		ticket.Joined = ticket.ID != ""
+		if !ticket.Joined {
 			ticket.ID = call.Tracker.Send()
 		}
 		progress := &follower{Tracker: call.Tracker, log: call.Job.Log}
 		answer, err := c.Queue.Run(ctx, ticket, message, progress)
 		if err == nil {
-			return c.takeIn(call, answer, progress, joined)
+			return c.takeIn(call, answer, progress, ticket.Joined)
 		}
-		again := errors.Is(err, ErrNeverStarted) || joined && errors.Is(err, ErrCancelled)
+		again := errors.Is(err, ErrNeverStarted) || ticket.Joined && errors.Is(err, ErrCancelled)
 		if !again || sends == mostSends {
 			return "", err
+		}
+		if errors.Is(err, ErrCancelled) && !call.Idempotent {
+			call.Tracker.Warn("running again, though it was interrupted and is not marked idempotent: it may have done part of its work")
 		}
 		ticket.ID = ""
 	}
@@ -114,12 +121,16 @@ func (c *Caller) packer() *packer {
 	return &packer{secrets: secrets{c.Secrets, c.LookupEnv}, blobs: blobs(c.Blobs)}
 }
 
-func (c *Caller) pack(call Call) (_ Message, err error) {
+func (c *Caller) pack(call Call) (Message, error) {
 	p := c.packer()
-	a := attempt{Step: call.Step, Language: call.Code.Language, ScriptPath: call.Code.ScriptFile.Path, TimeLimit: call.TimeLimit,
+	a := attempt{Step: call.Step, Language: call.Code.Language, ScriptPath: p.packText(call.Code.ScriptFile.Path), TimeLimit: call.TimeLimit,
 		Script: p.packText(call.Code.Text().Source), Preamble: p.packText(call.Preamble.Source), References: map[string]content{},
 		Strings: call.Job.Strings, Values: p.packValues(call.Job.Values), Env: p.packValues(call.Job.Env), Stdin: p.packText(call.Job.Stdin),
-		Dir: call.Job.Dir, Workspace: call.Placeholders.Workspace(), Output: tree{Path: call.OutputDir}, Blobs: c.Blobs != ""}
+		Dir: p.packText(call.Job.Dir), Workspace: call.Placeholders.Workspace(), LinkOutput: call.LinkOutput, Blobs: c.Blobs != ""}
+	read := append([]string{call.Job.Stdin}, call.Named...)
+	for _, v := range call.Job.Env {
+		read = append(read, v.Text)
+	}
 	for _, ref := range call.Refs {
 		if _, packed := a.References[ref.Text]; packed {
 			continue
@@ -129,17 +140,20 @@ func (c *Caller) pack(call Call) (_ Message, err error) {
 			return Message{}, err
 		}
 		a.References[ref.Text] = p.packText(text)
+		read = append(read, text)
 	}
 	a.Secrets, a.Masked = call.Placeholders.secrets, call.SecretNames
-	if a.Output.Entries, err = p.packFolder(call.OutputDir, ""); err != nil {
+	entries, targets, err := p.packOutput(call.OutputDir)
+	if err != nil {
 		return Message{}, err
 	}
-	for _, path := range call.Files {
-		input, err := p.packInput(path)
-		if err != nil {
+	a.Output = tree{p.packText(call.OutputDir), p.hideNames(entries)}
+	for _, path := range inputsOf(call, append(read, targets...)) {
+		input := &inputPacker{packer: p, outputDir: call.OutputDir}
+		if err := input.add(path, filepath.Base(path), nil); err != nil {
 			return Message{}, err
 		}
-		a.Inputs = append(a.Inputs, input)
+		a.Inputs = append(a.Inputs, tree{p.packText(path), p.hideNames(input.entries)})
 	}
 	return p.seal(a)
 }
@@ -161,8 +175,11 @@ func (c *Caller) takeIn(call Call, answer Message, progress *follower, joined bo
 	log := p.text(r.Log)
 	progress.ended(Status{Worker: r.Worker, Try: r.Try, LogSize: r.LogSize, LogTail: []byte(log)})
 	stdout := p.text(r.Stdout)
-	if err := cmp.Or(p.err, c.merge(p, call.OutputDir, r.Changes, joined)); err != nil {
+	if err := c.merge(p, call.OutputDir, r.Changes, joined); err != nil {
 		return "", fmt.Errorf("the script ran on %s, but its result cannot be taken in: %w", r.Worker, err)
+	}
+	if r.Left != "" {
+		c.warnOfLeftovers(call, r.Left)
 	}
 	switch {
 	case r.Error != "":
@@ -173,9 +190,16 @@ func (c *Caller) takeIn(call Call, answer Message, progress *follower, joined bo
 	return stdout, nil
 }
 
+// warnOfLeftovers warns once for a step, however many rows or items it has.
+func (c *Caller) warnOfLeftovers(call Call, name string) {
+	if _, told := c.warned.LoadOrStore(call.Code, true); !told {
+		call.Tracker.Warn(fmt.Sprintf("the script left %q in its working folder on the worker, which is removed; write what you need in output_dir", name))
+	}
+}
+
 func (c *Caller) merge(p *packer, dir string, changes []entry, joined bool) error {
-	if len(changes) == 0 {
-		return nil
+	if err := p.restoreNames(changes); err != nil || len(changes) == 0 {
+		return err
 	}
 	root, err := os.OpenRoot(dir)
 	if err != nil {

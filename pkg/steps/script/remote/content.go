@@ -42,6 +42,8 @@ type packer struct {
 	blobs   blobs
 	inline  int // bytes so far
 	err     error
+	// retarget translates the target of a link that is written or packed. It is nil at the caller.
+	retarget func(string) string
 }
 
 // split masks what r holds, and hands it over a chunk at a time.

@@ -32,6 +32,7 @@ type Message struct {
 type Ticket struct {
 	ID, Label  string
 	Idempotent bool          // so another worker may take over from one that is lost
+	Joined     bool          // a run that has died recorded this id
 	LostAfter  time.Duration // of silence
 }
 
@@ -71,7 +72,7 @@ type attempt struct {
 	Step       string            `json:"step"`
 	Language   workflow.Language `json:"language"`
 	Script     content           `json:"script"`
-	ScriptPath string            `json:"script_path,omitempty"` // for messages
+	ScriptPath content           `json:"script_path,omitempty"` // for messages
 	Preamble   content           `json:"preamble,omitempty"`
 	TimeLimit  time.Duration     `json:"time_limit,omitempty"`
 
@@ -85,11 +86,12 @@ type attempt struct {
 	// Masked names all the secrets of the workflow. A script may print one that it only inherits.
 	Masked []string `json:"masked,omitempty"`
 
-	Dir       string `json:"dir"`       // Workspace, or a folder in Output
-	Workspace string `json:"workspace"` // the placeholder for the attempt's empty folder
-	Output    tree   `json:"output"`
-	Inputs    []tree `json:"inputs,omitempty"`
-	Blobs     bool   `json:"blobs,omitempty"` // the caller can read blobs
+	Dir        content `json:"dir"`                   // Workspace, or a folder in Output
+	Workspace  string  `json:"workspace"`             // the placeholder for the attempt's empty folder
+	LinkOutput bool    `json:"link_output,omitempty"` // ./output in that folder leads to Output
+	Output     tree    `json:"output"`
+	Inputs     []tree  `json:"inputs,omitempty"`
+	Blobs      bool    `json:"blobs,omitempty"` // the caller can read blobs
 }
 
 type value struct {
@@ -107,6 +109,7 @@ type result struct {
 	LogSize int             `json:"log_size,omitempty"` // Log is its end
 	Exit    *proc.ExitError `json:"exit,omitempty"`
 	Error   string          `json:"error,omitempty"` // any other failure
+	Left    string          `json:"left,omitempty"`  // the name of something that was lost with the working folder
 	// Changes are the entries of the output folder that the script made, changed or removed.
 	Changes []entry `json:"changes,omitempty"`
 }

@@ -10,20 +10,23 @@ import (
 	"path/filepath"
 	"strings"
 	"time"
+
+	"braidrun/pkg/internal/secret"
 )
 
 // tree is a file, or a folder with all that is in it.
 type tree struct {
-	Path    string  `json:"path"` // on the caller's machine
+	Path    content `json:"path"` // on the caller's machine
 	Entries []entry `json:"entries,omitempty"`
 }
 
 // entry is a file, a folder or a symbolic link. Parents come before what they hold.
 type entry struct {
-	Name     []byte      `json:"name"` // with slashes. It is bytes, as JSON would change a name that is not UTF-8
-	Mode     fs.FileMode `json:"mode"`
-	Modified time.Time   `json:"modified"`
-	Data     content     `json:"data,omitempty"` // of a link: its target
+	Name     []byte        `json:"name"`            // with slashes. It is bytes, as JSON would change a name that is not UTF-8
+	Marks    []secret.Mark `json:"marks,omitempty"` // of Name, while it is in a message
+	Mode     fs.FileMode   `json:"mode"`
+	Modified time.Time     `json:"modified"`
+	Data     content       `json:"data,omitempty"` // of a link: its target
 
 	// For a change only.
 	Removed bool   `json:"removed,omitempty"`
@@ -32,17 +35,37 @@ type entry struct {
 
 func (e *entry) path() string { return filepath.FromSlash(string(e.Name)) }
 
+// hideNames masks the names of entries that are about to leave the machine.
+func (p *packer) hideNames(entries []entry) []entry {
+	for i, e := range entries {
+		name, marks := p.secrets.Hide(string(e.Name))
+		entries[i].Name, entries[i].Marks = []byte(name), p.secrets.Seal(marks)
+	}
+	return entries
+}
+
+// restoreNames undoes hideNames, in place, for entries that have arrived.
+func (p *packer) restoreNames(entries []entry) error {
+	for i, e := range entries {
+		entries[i].Name, entries[i].Marks = []byte(p.text(content{{Data: e.Name, Marks: e.Marks}})), nil
+	}
+	return p.err
+}
+
 // walk visits all that is below dir. The entries have no Data.
 func walk(dir string, visit func(e entry, path string) error) error {
-	return fs.WalkDir(os.DirFS(dir), ".", func(name string, d fs.DirEntry, err error) error {
+	// Not fs.WalkDir, which refuses a folder whose name is not UTF-8. The separator follows dir if it is a link.
+	top := filepath.Clean(dir) + string(filepath.Separator)
+	return filepath.WalkDir(top, func(path string, d fs.DirEntry, err error) error {
 		var info fs.FileInfo
 		if err == nil {
 			info, err = d.Info()
 		}
-		if err == nil && name != "." {
-			err = visit(entry{Name: []byte(name), Mode: info.Mode(), Modified: info.ModTime()}, filepath.Join(dir, name))
+		if err == nil && path != top {
+			name := filepath.ToSlash(strings.TrimPrefix(path, top))
+			err = visit(entry{Name: []byte(name), Mode: info.Mode(), Modified: info.ModTime()}, path)
 		}
-		if name != "." && errors.Is(err, fs.ErrNotExist) { // a step beside this one has just removed it
+		if path != top && errors.Is(err, fs.ErrNotExist) { // a step beside this one has just removed it
 			return nil
 		}
 		return err
@@ -73,41 +96,32 @@ func withData(path string, mode fs.FileMode, read func(io.Reader) error) error {
 
 func (p *packer) fill(e *entry, path string) error {
 	return withData(path, e.Mode, func(r io.Reader) (err error) {
+		if e.Mode&fs.ModeSymlink != 0 && p.retarget != nil {
+			target, _ := io.ReadAll(r) // it is in memory
+			r = strings.NewReader(p.retarget(string(target)))
+		}
 		e.Data, err = p.pack(r)
 		return err
 	})
 }
 
-// packFolder returns what is in a folder, with each name after prefix.
-func (p *packer) packFolder(dir, prefix string) (entries []entry, _ error) {
+// packOutput returns what is in output_dir, and the targets of its links. A link stays one: else a
+// worker could make the caller send it any file.
+func (p *packer) packOutput(dir string) (entries []entry, targets []string, _ error) {
 	err := walk(dir, func(e entry, path string) error {
 		if strings.HasPrefix(filepath.Base(path), draftPrefix) {
 			return nil
 		}
-		e.Name = append([]byte(prefix), e.Name...)
 		if err := p.fill(&e, path); err != nil {
 			return err
+		}
+		if e.Mode&fs.ModeSymlink != 0 {
+			targets = append(targets, p.text(e.Data))
 		}
 		entries = append(entries, e)
 		return nil
 	})
-	return entries, err
-}
-
-// packInput returns the file or folder of a file variable, under its own name.
-func (p *packer) packInput(path string) (tree, error) {
-	info, err := os.Stat(path)
-	if err != nil {
-		return tree{}, err
-	}
-	top := entry{Name: []byte(filepath.Base(path)), Mode: info.Mode(), Modified: info.ModTime()}
-	var inside []entry
-	if info.IsDir() {
-		inside, err = p.packFolder(path, string(top.Name)+"/")
-	} else {
-		err = p.fill(&top, path)
-	}
-	return tree{Path: path, Entries: append([]entry{top}, inside...)}, err
+	return entries, targets, err
 }
 
 // write makes an entry at name. A root keeps any name or link from leading out of its folder.
@@ -119,6 +133,9 @@ func (p *packer) write(root *os.Root, name string, e *entry) error {
 		target := p.text(e.Data)
 		if p.err != nil {
 			return p.err
+		}
+		if p.retarget != nil {
+			target = p.retarget(target)
 		}
 		return root.Symlink(target, name)
 	}
@@ -132,9 +149,9 @@ func (p *packer) write(root *os.Root, name string, e *entry) error {
 	return root.Chtimes(name, e.Modified, e.Modified)
 }
 
-// unpackInto makes a new folder with the entries.
+// unpackInto writes the entries of a message into a folder.
 func (p *packer) unpackInto(dir string, entries []entry) error {
-	if err := os.MkdirAll(dir, 0o777); err != nil {
+	if err := cmp.Or(p.restoreNames(entries), os.MkdirAll(dir, 0o777)); err != nil {
 		return err
 	}
 	root, err := os.OpenRoot(dir)

@@ -155,7 +155,7 @@ func (w *Work) prepare() (*script.Script, script.Job, error) {
 	for ref, c := range a.References {
 		references[ref] = text(c)
 	}
-	job := script.Job{Dir: w.places.inward(a.Dir), Values: values(a.Values), Env: values(a.Env), Stdin: text(a.Stdin), Log: w.log, Strings: a.Strings,
+	job := script.Job{Dir: text(a.Dir), Values: values(a.Values), Env: values(a.Env), Stdin: text(a.Stdin), Log: w.log, Strings: a.Strings,
 		Resolve: func(ref *template.Ref) (string, error) {
 			value, sent := references[ref.Text]
 			if !sent {
@@ -163,7 +163,7 @@ func (w *Work) prepare() (*script.Script, script.Job, error) {
 			}
 			return value, nil
 		}}
-	code := &workflow.Code{Language: a.Language, Script: parseScript(p.text(a.Script)), ScriptFile: workflow.File{Path: a.ScriptPath}}
+	code := &workflow.Code{Language: a.Language, Script: parseScript(p.text(a.Script)), ScriptFile: workflow.File{Path: p.text(a.ScriptPath)}}
 	compiled, err := script.Compile(a.Step, code, parseScript(p.text(a.Preamble)))
 	return compiled, job, cmp.Or(p.err, err)
 }
@@ -182,16 +182,18 @@ func (w *Work) gather(stdout string, failure error) (*result, error) {
 	}
 	size, log := w.log.close()
 	r := &result{Worker: w.worker.Name, Try: w.try, Stdout: p.packText(w.places.outward(stdout)), Log: p.packText(log), LogSize: size}
+	changes, stray, err := w.places.changes()
+	if err != nil {
+		return nil, err
+	}
 	if exit, ok := errors.AsType[*proc.ExitError](failure); ok {
 		r.Exit = exit
 	} else if failure != nil {
 		r.Error = w.presentable(failure)
-	} else if err := w.places.checkInputs(); err != nil {
-		r.Error = w.presentable(err)
-	}
-	changes, err := changesSince(w.places.outputBefore, w.places.output)
-	if err != nil {
-		return nil, err
+	} else if stray != "" {
+		r.Error = w.presentable(errStray(stray))
+	} else {
+		r.Left = p.secrets.Masked(w.places.leftBehind())
 	}
 	sent := map[string]content{}
 	for _, e := range w.attempt.Output.Entries {
@@ -202,11 +204,12 @@ func (w *Work) gather(stdout string, failure error) (*result, error) {
 			e.Before = data.sum()
 		}
 		if !e.Removed {
-			if err := p.fill(&e, filepath.Join(w.places.output, e.path())); err != nil {
+			if err := p.fill(&e, filepath.Join(w.places.pathOf(w.places.output), e.path())); err != nil {
 				return nil, err
 			}
 		}
 		r.Changes = append(r.Changes, e)
 	}
+	r.Changes = p.hideNames(r.Changes)
 	return r, p.err
 }

@@ -61,6 +61,12 @@ func (q *Queue) Run(ctx context.Context, t remote.Ticket, attempt remote.Message
 			w.Warn("the Temporal server at " + q.address + " does not answer; waiting for it")
 		}
 	}
+	if t.Joined && !t.Idempotent {
+		_, err := q.look(ctx, t.ID)
+		if isNotFound(err) {
+			w.Warn("running again, as the Temporal server does not know the earlier attempt: it may have done part of its work")
+		}
+	}
 	err = throughOutages(ctx, noAnswer, func() error { return q.send(ctx, t, attempt) })
 	if err == nil {
 		stop := q.watch(ctx, t, w)
