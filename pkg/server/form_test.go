@@ -187,20 +187,22 @@ func TestAFileThatIsTooLargeCostsNoText(t *testing.T) {
 }
 
 func TestAVisitorIsToldWhyTheirFileCannotBeRead(t *testing.T) {
-	for _, reader := range []string{`attachments: ["{{var:doc}}"], input: Read it`} {
-		site := newSite(t, "flow.yaml", `
+	for _, reader := range []string{`attachments: ["{{var:doc}}"], input: Read it`, `input: "{{var:doc_content}}"`} {
+		t.Run(reader, func(t *testing.T) {
+			site := newSite(t, "flow.yaml", `
 triggers: [{name: form, type: form, public: true, inputs: [doc]}]
 variables: {doc: }
 variable_types: {doc: file}
 agents: {bot: {}}
 workflow: [{step: read, agent: bot, `+reader+`}]
 `)
-		site.withModel()
-		s := site.serve()
-		body, contentType := upload(t, "doc", "a.docx")
-		answer := s.send("POST /form/flow", body, "Content-Type", contentType, "Accept", jsonType).is(500)
-		for _, told := range []*reply{answer, s.send("GET "+answer.header.Get("Location"), "")} {
-			told.has("The file a.docx cannot be read: it is").lacks(site.dir)
-		}
+			site.withModel()
+			s := site.serve()
+			body, contentType := upload(t, "doc", "a.docx")
+			answer := s.send("POST /form/flow", body, "Content-Type", contentType, "Accept", jsonType).is(500)
+			for _, told := range []*reply{answer, s.send("GET "+answer.header.Get("Location"), "")} {
+				told.has("The file a.docx cannot be read: it is").lacks(site.dir)
+			}
+		})
 	}
 }

@@ -13,7 +13,7 @@ import (
 // noteUnreadUpload says why a step cannot read a file, if a server's caller sent it. They are shown
 // the words, so cause must name no path.
 func (st *Steps) noteUnreadUpload(s *executor.Scope, path string, cause error) {
-	if st.Tools.Uploads == "" || filepath.Dir(filepath.Dir(path)) != st.Tools.Uploads {
+	if cause == nil || st.Tools.Uploads == "" || filepath.Dir(filepath.Dir(path)) != st.Tools.Uploads {
 		return
 	}
 	if errors.Is(cause, document.ErrNoText) {

@@ -138,6 +138,7 @@ func (st *Steps) Unreadable(s *executor.Scope, name string) error {
 	}
 	path, _ := s.Var(file)
 	if cause, ok := st.unreadable.Load(path); ok {
+		st.noteUnreadUpload(s, path, errors.Unwrap(cause.(error))) // the outer error names the path
 		return &executor.Permanent{Err: fmt.Errorf("%s has no value: %v", name, cause)}
 	}
 	return &executor.Permanent{Err: fmt.Errorf("%s has no value: the file that %s named at the start could not be read", name, file)}
