@@ -36,6 +36,8 @@ func growth(b *bench) error {
 		{"`--each` on the files of a folder", 500, b.eachFile},
 		{"`--each` on a JSON array", 1000, b.eachItem},
 		{"cases of `test`", 100, b.testCases},
+		{"rows of `eval`, on two models, with no cache", 500, b.evalRows},
+		{"rows of `diff`, of which one in ten differs", 2000, b.diffRows},
 	} {
 		small, err := w.prepare("small", w.n)
 		large, another := w.prepare("large", 10*w.n)
@@ -81,6 +83,23 @@ func (b *bench) testCases(name string, n int) ([]string, error) {
 		return fmt.Sprintf("  - {name: case %d, vars: {text: t%[1]d}, replies: {label: r%[1]d}, expect: {input: {label: t%[1]d}}}\n", i)
 	})
 	return []string{"test", name + ".test.yaml"}, errors.Join(b.write(name+".yaml", labelling), b.write(name+".test.yaml", "cases:\n"+cases))
+}
+
+func (b *bench) evalRows(name string, n int) ([]string, error) {
+	rows := lines(n, func(i int) string { return note(i) + ",positive\n" })
+	return []string{"eval", "label.yaml", "--each", name + ".csv", "--expect", "output=gold", "--cache=false",
+		"--model", "openai/gpt-4o-mini", "--model", "openai/gpt-4o"}, b.write(name+".csv", "text,gold\n"+rows)
+}
+
+func (b *bench) diffRows(name string, n int) ([]string, error) {
+	err := b.write(name+".csv", "n\n"+lines(n, func(i int) string { return fmt.Sprintln(i) }))
+	ids := []string{name + "-before", name + "-after"}
+	for i, result := range []string{"<variable.n>", "<variable.n> % 10 ? <variable.n> : -1"} {
+		written := b.write("echo.yaml", "variables: {n: }\nworkflow: [{step: echo, function: 'return "+result+"'}]\n")
+		_, ran := b.once(b.braidrun, "run", "echo.yaml", "--each", name+".csv", "--run-id", ids[i])
+		err = errors.Join(err, written, ran)
+	}
+	return append([]string{"diff"}, ids...), err
 }
 
 // note returns about 1 KB of text.

@@ -67,7 +67,9 @@ func probe(args []string) int {
 	cmd := exec.Command(args[0], args[1:]...)
 	cmd.Stderr, cmd.Env = stderr, env
 	start := time.Now()
-	if err := cmd.Run(); err != nil {
+	err := cmd.Run()
+	foundDifferences := slices.Index(args, "diff") == 1 && cmd.ProcessState.ExitCode() == 1
+	if err != nil && !foundDifferences {
 		fmt.Fprintln(os.Stderr, err)
 		return 1
 	}
