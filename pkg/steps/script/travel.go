@@ -16,12 +16,16 @@ func (s *Script) Refs() (refs []*template.Ref) {
 	return refs
 }
 
-// Named returns the values that the script or its preamble spells out, under their whole names.
+// Named returns the values that the script or its preamble spells out, or could put a name together for.
 func (s *Script) Named(values []Value) []Value {
 	all := s.names(values)
 	named := all[:len(all)-len(values)]
+	computed := map[string]bool{}
+	for _, prefix := range []string{template.VariablePrefix, template.OutputPrefix} {
+		computed[prefix] = s.maySpell(prefix, "")
+	}
 	for _, v := range values {
-		if v.Name == template.AllInputs && v.Prefix == "" {
+		if computed[v.Prefix] || v.Prefix == "" && v.Name == template.AllInputs {
 			named = append(named, v)
 		}
 	}
