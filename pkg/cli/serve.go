@@ -75,7 +75,7 @@ run has too apply to each run, but -j caps all of them together.`,
 }
 
 // singleRunFlags are those of run that make no sense for many runs.
-func singleRunFlags() []string { return []string{"approve", "by", "record"} }
+func singleRunFlags() []string { return []string{"approve", "by", "record", "until"} }
 
 func (f *serveFlags) check(cmd *cobra.Command, paths []string) error {
 	for _, name := range singleRunFlags() {

@@ -38,7 +38,7 @@ become = lambda do |bundle, stdout, stderr, line|
   end
   answer.call(line, "P", Process.pid) or exit!(0)
   { STDOUT => stdout, STDERR => stderr }.each { |own, given| own.reopen(IO.for_fd(given.fileno, "w", autoclose: false)) }
-  STDERR.sync = true
+  STDOUT.sync = STDERR.sync = true
   [stdout, stderr, line].each(&:close)
   prepare.call(records)
   code
