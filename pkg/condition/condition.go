@@ -52,6 +52,11 @@ func (a *Absent) Unwrap() error { return a.Err }
 // TestsPresence reports whether the comparison asks only whether its left side is empty.
 func (c Comparison) TestsPresence() bool { return c.Right == "" && (c.Op == Equal || c.Op == NotEqual) }
 
+// IsBare reports whether the right side stands without quotes in the text of its condition.
+func (c Comparison) IsBare(text string) bool {
+	return !c.RightIsValue && !strings.Contains(text, "'"+c.Right+"'") && !strings.Contains(text, `"`+c.Right+`"`)
+}
+
 // Sides returns the two texts to compare. A number on the left is itself, unless something has that name.
 func (c Comparison) Sides(lookup Lookup) (left, right string, err error) {
 	left, err = lookup(c.Left)

@@ -14,6 +14,8 @@ const (
 	RejectionStands Code = "rejection_stands" // Notice: an earlier attempt at the run saw this gate rejected
 	ToolsOffered    Code = "tools_offered"    // Delta: the words that follow may lead up to a tool call, and not be the answer
 	Verdict         Code = "verdict"          // StepFinished, RunFinished: a fail step said no; nothing broke
+	Unresolved      Code = "unresolved"       // StepFinished, RunFinished: a reference or a condition named a value that is not there
+	ModelFailed     Code = "model_failed"     // StepFinished, RunFinished: a call to a model gave no reply
 	ValueLost       Code = "value_lost"       // Warning: it takes the place of an event whose large value is gone
 	UploadUnread    Code = "upload_unread"    // Warning: a step cannot read a file that a caller sent; the text is fit to show them
 	ServerStopped   Code = "server_stopped"   // RunFinished: the server that ran it was shut down
@@ -24,7 +26,15 @@ const (
 type CodedError struct {
 	Code Code
 	Text string
+	err  error
 }
+
+// WithCode gives an error a code.
+func WithCode(code Code, err error) error {
+	return &CodedError{Code: code, Text: err.Error(), err: err}
+}
+
+func (e *CodedError) Unwrap() error { return e.err }
 
 func (e *CodedError) Error() string { return e.Text }
 

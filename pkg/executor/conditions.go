@@ -27,7 +27,7 @@ func undecided(c *workflow.Condition, err error) error {
 	if err == nil {
 		return nil
 	}
-	return fmt.Errorf("cannot tell whether %s: %w", strings.TrimSpace(c.Text), err)
+	return event.WithCode(event.Unresolved, fmt.Errorf("cannot tell whether %s: %w", strings.TrimSpace(c.Text), err))
 }
 
 // Side reads one side of a comparison. It is a condition.Lookup.

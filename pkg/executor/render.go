@@ -32,7 +32,7 @@ func (s *Scope) Render(t workflow.Template) (string, error) {
 func (s *Scope) Value(ref *template.Ref) (string, error) {
 	value, set, err := s.resolve(ref, s.follow)
 	if err == nil && !set {
-		err = fmt.Errorf("%s has no value: nothing has set it", ref.Text)
+		err = event.WithCode(event.Unresolved, fmt.Errorf("%s has no value: nothing has set it", ref.Text))
 	}
 	return value, err
 }
@@ -69,7 +69,7 @@ func (s *Scope) resolve(ref *template.Ref, follow follower) (value string, set b
 	case template.Env, template.Secret:
 		value, set = s.frame.x.LookupEnv(ref.Name)
 		if !set && !ref.Optional {
-			return "", false, fmt.Errorf("%s has no value: nothing has set it; export it, if need be as an empty value", ref.Text)
+			return "", false, event.WithCode(event.Unresolved, fmt.Errorf("%s has no value: nothing has set it; export it, if need be as an empty value", ref.Text))
 		}
 		return value, set, nil
 	case template.Variable:
@@ -95,7 +95,7 @@ func (s *Scope) resolve(ref *template.Ref, follow follower) (value string, set b
 func (s *Scope) follow(ref *template.Ref, path jsontext.Path, value string) (string, error) {
 	value, err := s.frame.x.field(value, path)
 	if err != nil {
-		return "", fmt.Errorf("%s: %w", ref.Text, err)
+		return "", event.WithCode(event.Unresolved, fmt.Errorf("%s: %w", ref.Text, err))
 	}
 	return value, nil
 }

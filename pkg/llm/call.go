@@ -65,7 +65,7 @@ func (c *Client) completeBy(ctx context.Context, models []Model, req Request, re
 		}
 	}
 	c.noteHalt(err)
-	return Reply{}, 0, fmt.Errorf("%s%w", before, err)
+	return Reply{}, 0, event.WithCode(event.ModelFailed, fmt.Errorf("%s%w", before, err))
 }
 
 // corrections is how often a model is asked again for a reply that is no answer.

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 
 	"braidrun/pkg/internal/textfile"
+	"braidrun/pkg/internal/wording"
 )
 
 // Bundle is every file that went into a workflow, so that it can be loaded again without them.
@@ -53,4 +54,15 @@ func (l *loader) display(path string) string {
 func isFile(path string) bool {
 	info, err := os.Stat(path)
 	return err == nil && !info.IsDir()
+}
+
+// Spells reports whether any of the files has a word. The fields of an output are not declared, but a
+// workflow that makes one has to spell its name.
+func (b *Bundle) Spells(word string) bool {
+	for _, text := range b.Files {
+		if wording.HasWord(text, word) {
+			return true
+		}
+	}
+	return false
 }

@@ -26,6 +26,11 @@ func ParseTest(src *diag.Source) (*testfile.File, diag.List) {
 	}
 	file := &testfile.File{}
 	d.decode(reflect.ValueOf(file).Elem(), testfile.Root(), &workflow.Key{}, root)
+	for _, fault := range faults {
+		if fault.Code == diag.CutValue { // a case would pass on what is left of its expectation
+			fault.Severity = diag.Error
+		}
+	}
 	return file, faults
 }
 

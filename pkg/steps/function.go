@@ -12,7 +12,7 @@ func (st *Steps) runFunction(ctx context.Context, s *executor.Scope) (string, er
 	if err != nil {
 		return "", err
 	}
-	s.Input(scriptInput(s))
+	s.Input(st.scriptInput(s))
 	return st.Engines.Call(ctx, f, function.Host{Resolve: s.Value, IsString: s.IsString, Log: s.Log, Client: st.fetcher(), Observe: s.Observe})
 }
 

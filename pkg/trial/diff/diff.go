@@ -79,8 +79,14 @@ func (s *Side) add(p *outcome.Pass) {
 	s.Tokens, s.CostUSD, s.TimeMS, s.CacheHits = s.usage.Tokens(), s.usage.Cost(), s.TimeMS+p.DurationMS, s.CacheHits+p.Hits
 }
 
-// plain takes the run's own folder out of a text, as no two runs have the same.
-func (s *Side) plain(text string) string { return strings.ReplaceAll(text, s.record.Dir, "{run}") }
+// plain takes the run's own folder out of a text, as no two runs have the same. So it does with the
+// number in a row's folder, which changes when the rows are sorted.
+func (s *Side) plain(text, row string) string {
+	if row != "" {
+		text = strings.ReplaceAll(text, filepath.Join(s.record.Dir, "output", row), "{run}/output/{row}")
+	}
+	return strings.ReplaceAll(text, s.record.Dir, "{run}")
+}
 
 // Compare reads two records.
 func Compare(first, second store.Record) (d *Diff, err error) {
@@ -140,25 +146,38 @@ func (s *Side) settings() map[string]string {
 	return all
 }
 
-// compareResults lists what differs in how two passes ended.
-func (d *Diff) compareResults(list []Change, before, after *outcome.Pass) []Change {
-	httpStatus := func(p *outcome.Pass) string {
-		if p.Response == nil || p.Response.Status == http.StatusOK {
-			return ""
+// compareResults lists what differs in how two passes ended. A run that is no batch is a row with no number.
+func (d *Diff) compareResults(list []Change, before, after *row) ([]Change, error) {
+	was, errBefore := d.Before.details(before)
+	is, errAfter := d.After.details(after)
+	list = changed(list, "status", string(before.pass.Status), string(after.pass.Status))
+	list = changed(list, "output", d.Before.plain(before.pass.Output, before.number), d.After.plain(after.pass.Output, after.number))
+	list = changed(list, "error", d.Before.plain(before.pass.Error, before.number), d.After.plain(after.pass.Error, after.number))
+	return compareMaps(list, was, is), errors.Join(errBefore, errAfter)
+}
+
+// details returns what a pass gave besides its output, by name.
+func (s *Side) details(r *row) (map[string]string, error) {
+	all, err := s.written(r.number)
+	if response := r.pass.Response; response != nil {
+		if response.Status != http.StatusOK {
+			all["response status"] = strconv.Itoa(response.Status)
 		}
-		return strconv.Itoa(p.Response.Status)
+		for name, value := range response.Headers {
+			all["response header "+http.CanonicalHeaderKey(name)] = s.plain(value, r.number)
+		}
 	}
-	list = changed(list, "status", string(before.Status), string(after.Status))
-	list = changed(list, "response status", httpStatus(before), httpStatus(after))
-	list = changed(list, "output", d.Before.plain(before.Output), d.After.plain(after.Output))
-	return changed(list, "error", d.Before.plain(before.Error), d.After.plain(after.Error))
+	return all, err
 }
 
 func (d *Diff) compareRuns() error {
 	before, after := d.Before.read.Whole(), d.After.read.Whole()
 	d.Before.add(before)
 	d.After.add(after)
-	d.Result = d.compareResults(d.Result, before, after)
+	var err error
+	if d.Result, err = d.compareResults(d.Result, &row{pass: before}, &row{pass: after}); err != nil {
+		return err
+	}
 	d.Same = len(d.Result) == 0 && before.Ended()
 	var was, is event.State
 	if err := errors.Join(d.Before.record.Read(was.Apply), d.After.record.Read(is.Apply)); err != nil {
@@ -184,7 +203,7 @@ func (d *Diff) compareSteps(was, is *event.State, earlier, later []*event.Step) 
 			inside := len(d.Path) + len(d.Outputs)
 			d.compareSteps(was, is, before.Children, after.Children)
 			if len(d.Path)+len(d.Outputs) == inside { // otherwise its output would say the same again
-				d.Outputs = changed(d.Outputs, after.Path, d.Before.plain(before.Output+before.Error), d.After.plain(after.Output+after.Error))
+				d.Outputs = changed(d.Outputs, after.Path, d.Before.plain(before.Output+before.Error, ""), d.After.plain(after.Output+after.Error, ""))
 			}
 		}
 	}

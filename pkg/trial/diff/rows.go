@@ -1,6 +1,7 @@
 package diff
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strconv"
@@ -34,6 +35,7 @@ type Row struct {
 }
 
 type row struct {
+	number  string // as in its paths and its folder
 	line    int
 	cells   []batch.Cell
 	pass    *outcome.Pass
@@ -46,7 +48,7 @@ func (s *Side) rows() (all []*row, columns map[string]bool, whole bool, err erro
 	var ended int64
 	s.add(&outcome.Pass{})
 	whole, err = s.read.Rows(func(result *batch.Result, pass *outcome.Pass) error {
-		r := &row{line: result.Line, cells: result.Without(s.setup.Hidden), pass: pass}
+		r := &row{number: strings.Trim(cmp.Or(result.Path, event.Item("", result.Index)), "[]"), line: result.Line, cells: result.Without(s.setup.Hidden), pass: pass}
 		for _, cell := range r.cells {
 			columns[columnName(cell)] = true
 		}
@@ -110,7 +112,9 @@ func (d *Diff) compareRows() error {
 		key := after.key(shared)
 		if alike := waiting[key]; len(alike) > 0 {
 			alike[0].matched, waiting[key] = true, alike[1:]
-			d.comparePair(alike[0], after)
+			if err := d.comparePair(alike[0], after); err != nil {
+				return err
+			}
 			continue
 		}
 		added := after.describe()
@@ -128,8 +132,8 @@ func (d *Diff) compareRows() error {
 	return nil
 }
 
-func (d *Diff) comparePair(before, after *row) {
-	result := d.compareResults(nil, before.pass, after.pass)
+func (d *Diff) comparePair(before, after *row) error {
+	result, err := d.compareResults(nil, before, after)
 	switch {
 	case !before.pass.Ended() || !after.pass.Ended():
 		d.Rows.Unfinished++
@@ -146,4 +150,5 @@ func (d *Diff) comparePair(before, after *row) {
 		slices.SortFunc(r.Path, func(a, b Change) int { return strings.Compare(a.Name, b.Name) })
 		d.Rows.Changed = append(d.Rows.Changed, r)
 	}
+	return err
 }

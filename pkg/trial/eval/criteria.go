@@ -3,12 +3,14 @@ package eval
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
 	"braidrun/pkg/batch"
 	"braidrun/pkg/condition"
 	"braidrun/pkg/event"
+	"braidrun/pkg/internal/jsontext"
 	"braidrun/pkg/internal/wording"
 	"braidrun/pkg/runner"
 )
@@ -68,11 +70,14 @@ type scorer struct {
 	Criteria
 	expected []reference          // one for each of expects
 	sides    map[string]reference // of the checks
+	// unseen has the sides with a field that the workflow does not spell, until some row gives it.
+	// A misspelt field would pass every check that it is missing.
+	unseen map[string]bool
 }
 
 // bind resolves the criteria's names in a workflow. given has the variables that its rows start with.
 func (c Criteria) bind(w *runner.Workflow, given map[string]string) (*scorer, error) {
-	s := &scorer{Criteria: c, sides: map[string]reference{}}
+	s := &scorer{Criteria: c, sides: map[string]reference{}, unseen: map[string]bool{}}
 	for _, e := range c.expects {
 		ref, err := resolve(w, e.name, nil)
 		if err != nil {
@@ -80,10 +85,13 @@ func (c Criteria) bind(w *runner.Workflow, given map[string]string) (*scorer, er
 		}
 		s.expected = append(s.expected, ref)
 	}
+	unspelt := func(segment jsontext.Segment) bool {
+		return segment.Key != "" && segment.Key != jsontext.LengthKey && !w.Bundle.Spells(segment.Key)
+	}
 	for _, k := range c.checks {
 		for _, comparison := range slices.Concat(k.Expr...) {
-			if literal := comparison.Right; k.forgetsBrackets(literal, given) {
-				return nil, fmt.Errorf("--check %q: write <variable.%s> for the row's value, or '%[2]s' for that text", k.text, literal)
+			if k.forgetsBrackets(comparison, given) {
+				return nil, fmt.Errorf("--check %q: write <variable.%s> for the row's value, or '%[2]s' for that text", k.text, comparison.Right)
 			}
 			var sides []string
 			if !condition.IsNumber(comparison.Left) {
@@ -97,6 +105,9 @@ func (c Criteria) bind(w *runner.Workflow, given map[string]string) (*scorer, er
 				if s.sides[side], err = resolve(w, side, given); err != nil {
 					return nil, fmt.Errorf("--check %q: %w", k.text, err)
 				}
+				if comparison.TestsPresence() && slices.ContainsFunc(s.sides[side].path, unspelt) {
+					s.unseen[side] = true
+				}
 			}
 		}
 	}
@@ -104,9 +115,9 @@ func (c Criteria) bind(w *runner.Workflow, given map[string]string) (*scorer, er
 }
 
 // forgetsBrackets reports a bare right side that is also a column or a variable. Read as text, it would score every row alike.
-func (k check) forgetsBrackets(right string, given map[string]string) bool {
-	_, isGiven := given[right]
-	return isGiven && !condition.IsNumber(right) && !strings.Contains(k.text, "'"+right+"'") && !strings.Contains(k.text, `"`+right+`"`)
+func (k check) forgetsBrackets(c condition.Comparison, given map[string]string) bool {
+	_, isGiven := given[c.Right]
+	return isGiven && !condition.IsNumber(c.Right) && c.IsBare(k.text)
 }
 
 func (s *scorer) readsStep(name string) bool {
@@ -141,6 +152,7 @@ type attempt struct {
 	durationMS int64
 	ran        bool // to its end, so that its cost and time are those of a whole row
 	cached     bool
+	unanswered bool // it passed, though a call to a model failed
 }
 
 type answer struct {
@@ -173,6 +185,12 @@ func (s *scorer) score(row *batch.Result, v values) attempt {
 		s.compare(&a, row, v)
 		s.test(&a, v)
 	}
+	// A handler or a loop went on without a model's reply. If that gave a wrong result, it is no wrong answer.
+	if outage := p.Outage(); outage != "" && a.grade == Wrong {
+		a.grade, a.why, a.answers, a.ran = Errored, outage, nil, false
+	} else if outage != "" && a.grade == Passed {
+		a.unanswered = true
+	}
 	return a
 }
 
@@ -189,6 +207,10 @@ func (s *scorer) compare(a *attempt, row *batch.Result, v values) {
 }
 
 func (s *scorer) test(a *attempt, v values) {
+	maps.DeleteFunc(s.unseen, func(side string, _ bool) bool {
+		_, err := v.get(s.sides[side])
+		return err == nil
+	})
 	for _, k := range s.checks {
 		holds, err := k.Eval(func(side string) (string, error) {
 			if ref, named := s.sides[side]; named {

@@ -74,8 +74,9 @@ type Score struct {
 	Confusion []Confusion `json:"confusion,omitempty"`
 	Faults    []string    `json:"faults,omitempty"` // why the score cannot be right
 
-	repeats   [][]attempt // by repeat, then by row of Report.rows
-	estimated bool        // the times rest in part on the cache's
+	repeats    [][]attempt // by repeat, then by row of Report.rows
+	unanswered int         // passes in which a call to a model failed
+	estimated  bool        // the times rest in part on the cache's
 }
 
 // Comparison is a paired test of two variants, on the rows where neither had an error.
@@ -177,6 +178,11 @@ func (r *Report) newScore(t *trial, all []row) *Score {
 			s.Faults = append(s.Faults, fmt.Sprintf("no row gave a value for %s; check the name in --expect", e.name))
 		}
 	}
+	for _, side := range slices.Sorted(maps.Keys(t.unseen)) {
+		if s.Passed > 0 {
+			s.Faults = append(s.Faults, fmt.Sprintf("no row gave a value for %s, and the workflow has no such name; check its spelling in --check", side))
+		}
+	}
 	return s
 }
 
@@ -213,6 +219,9 @@ func (s *Score) measure() {
 	for _, attempts := range s.repeats {
 		for _, a := range attempts {
 			all.Add(a.usage)
+			if a.unanswered && a.grade == Passed {
+				s.unanswered++
+			}
 			if a.ran {
 				whole.Add(a.usage)
 				times, s.estimated = append(times, a.durationMS), s.estimated || a.cached

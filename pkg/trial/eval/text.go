@@ -168,7 +168,8 @@ func (r *Report) notes() (texts []string) {
 		add(true, "%s", wording.Join(", by ", "the verdicts on --judge are "+r.Judge.Labels, r.Judge.Model))
 	}
 	for _, s := range r.Variants {
-		add(!r.Mock && s.MedianMS != nil && !strings.EqualFold(s.Model, s.Answered), "%s was given --model %s, and called %s", s.Name, s.Model, cmp.Or(s.Answered, "no model"))
+		add(!r.Mock && s.MedianMS != nil && !strings.EqualFold(s.Model, s.Answered), "%s was given --model %s, and was answered by %s", s.Name, s.Model, cmp.Or(s.Answered, "no model"))
+		add(s.unanswered > 0, "%s passed %s in which a call to a model failed, and the workflow went on without it", s.Name, wording.Plural(s.unanswered, "row"))
 	}
 	add(r.Unlabelled > 0, "not scored: %s with an empty cell under --expect", wording.Plural(r.Unlabelled, "row"))
 	copies := r.copies()

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"maps"
 	"math/big"
 	"regexp"
 	"slices"
@@ -16,6 +15,7 @@ import (
 	"golang.org/x/text/width"
 
 	"braidrun/pkg/condition"
+	"braidrun/pkg/event"
 	"braidrun/pkg/internal/jsontext"
 	"braidrun/pkg/plan"
 	"braidrun/pkg/runner"
@@ -69,9 +69,7 @@ func resolve(w *runner.Workflow, text string, given map[string]string) (referenc
 	case known:
 		return reference{fromStep, name, path}, nil
 	}
-	// The fields of a result are not declared, but a workflow that makes one has to spell its name.
-	word := regexp.MustCompile(`(^|\W)` + regexp.QuoteMeta(name) + `($|\W)`)
-	if field, err := jsontext.ParsePath("." + text); err == nil && ref == nil && slices.ContainsFunc(slices.Collect(maps.Values(w.Bundle.Files)), word.MatchString) {
+	if field, err := jsontext.ParsePath("." + text); err == nil && ref == nil && w.Bundle.Spells(name) {
 		return reference{fromField, name, field}, nil
 	}
 	names := []string{resultName}
@@ -91,13 +89,18 @@ type values struct {
 	start map[string]string // the variables that the row began with
 }
 
-// get returns a value, or a *condition.Absent.
+// get returns a value. Its error is a *condition.Absent only if the row tells that there is none: a failed
+// step does not, nor a text that is no JSON.
 func (v values) get(ref reference) (text string, err error) {
 	switch ref.source {
 	case fromResult:
 		text = v.pass.Output
 	case fromStep:
-		text = v.pass.Step(ref.name).Output
+		step := v.pass.Step(ref.name)
+		if step.Status == event.Failed {
+			return "", fmt.Errorf("the step %s failed", ref.name)
+		}
+		text = step.Output
 	case fromField:
 		text = v.pass.Output
 		if value, set := v.pass.Set[ref.name]; set {
@@ -106,13 +109,15 @@ func (v values) get(ref reference) (text string, err error) {
 	case fromVariable:
 		text, err = v.variable(ref.name)
 	}
-	if err == nil {
-		text, err = ref.path.Get(text)
+	if err != nil {
+		return "", &condition.Absent{Err: err}
 	}
-	if err != nil && !errors.Is(err, jsontext.ErrMalformed) {
+	value, err := ref.path.Get(text)
+	skipped := ref.source == fromStep && text == ""
+	if err != nil && (skipped || jsontext.IsContainer(jsontext.Unfence(text))) {
 		err = &condition.Absent{Err: err}
 	}
-	return text, err
+	return value, err
 }
 
 func (v values) variable(name string) (string, error) {

@@ -58,7 +58,8 @@ type Pass struct {
 	DurationMS int64
 	Hits       int // replies from the cache
 
-	bills []bill
+	bills   []bill
+	outages map[string]string // by path: the errors of the work whose model gave no reply
 }
 
 // Step is how a top-level step ended.
@@ -79,6 +80,27 @@ type bill struct {
 
 // Ended reports whether the pass has a result, good or bad.
 func (p *Pass) Ended() bool { return p.Status == event.Succeeded || p.Status == event.Failed }
+
+// Outage returns the first failure of a call to a model that still stands, or "".
+func (p *Pass) Outage() string {
+	if len(p.outages) == 0 {
+		return ""
+	}
+	path := slices.Min(slices.Collect(maps.Keys(p.outages)))
+	return event.Outline(path) + ": " + p.outages[path]
+}
+
+// noteOutage lets a later ending of the same work replace an earlier one.
+func (p *Pass) noteOutage(e *event.Event) {
+	delete(p.outages, e.Path)
+	if e.Code != event.ModelFailed {
+		return
+	}
+	if p.outages == nil {
+		p.outages = map[string]string{}
+	}
+	p.outages[e.Path] = e.Error
+}
 
 // Step returns how a step ended. One that was not reached is pending.
 func (p *Pass) Step(name string) Step {
@@ -186,6 +208,7 @@ func (f *fold) finish(root string, e *event.Event) {
 	if at, known := f.bills[e.Path]; known && e.Status == event.Succeeded {
 		p.bills[at].closed = true
 	}
+	p.noteOutage(e)
 	if e.Status == event.Skipped && keys.Withheld(e.Hash) {
 		p.Withheld = event.Outline(e.Path)
 	} else if p.Withheld != "" && p.Withheld == event.Outline(e.Path) && e.Status != event.Skipped {

@@ -123,6 +123,11 @@ func (m *madeUp) decisions() (all []decision) {
 			weighed[m.trace.steps.around(path)] = true
 		}
 	}
+	for _, e := range m.trace.failures() {
+		if n := m.trace.steps.around(e.Path); (n.Step.Code != nil || n.Step.Function != nil) && !stoodIn(n, e) {
+			add(m.steps[n], "whether "+n.Name+" fails")
+		}
+	}
 	for _, s := range m.trace.steps.all {
 		n := s.node
 		if !weighed[n] {

@@ -155,6 +155,7 @@ func (t *testCase) checkExpectations(r diag.Reporter) {
 		}
 	}
 	for _, c := range e.That {
+		t.checkCanFail(c, r)
 		for _, side := range sidesOf(c) {
 			o, known := t.operand(side)
 			if !known {
@@ -167,6 +168,30 @@ func (t *testCase) checkExpectations(r diag.Reporter) {
 			}
 		}
 	}
+}
+
+// checkCanFail reports a comparison that would hold whatever the run does.
+func (t *testCase) checkCanFail(c *workflow.Condition, r diag.Reporter) {
+	for _, comparison := range slices.Concat(c.Expr...) {
+		right := comparison.Right
+		if right == "" && seeks(comparison.Op) {
+			r.Errorf(c.Pos, diag.NoEffect, "every text contains the empty text").Fix("write %s != ''", comparison.Left)
+		}
+		if comparison.Op != condition.NotEqual || !comparison.IsBare(c.Text) {
+			continue
+		}
+		// A step's name alone is fine: it is what a router gives.
+		o, known := t.operand(right)
+		if known && o.variable != "" && t.file.steps.byName[right] == nil {
+			r.Errorf(c.Pos, diag.BadCondition, "the right side %q is text, and not the variable", right).Fix("write <variable.%s> for its value, or '%[1]s' for that text", right)
+		} else if known && o.step != "" && len(o.path) > 0 {
+			r.Errorf(c.Pos, diag.BadCondition, "the right side %q is text, and not the field", right).Fix("write <%s.result%s> for its value, or '%s' for that text", o.step, o.path, right)
+		}
+	}
+}
+
+func seeks(op condition.Operator) bool {
+	return op == condition.Contains || op == condition.ContainsCS || op == condition.ContainsCI
 }
 
 // sidesOf returns the sides of a condition that name values.

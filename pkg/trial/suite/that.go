@@ -9,6 +9,7 @@ import (
 	"braidrun/pkg/condition"
 	"braidrun/pkg/event"
 	"braidrun/pkg/internal/jsontext"
+	"braidrun/pkg/internal/wording"
 	"braidrun/pkg/workflow"
 	"braidrun/pkg/workflow/template"
 )
@@ -135,7 +136,7 @@ func (v *verdict) side(c *workflow.Condition, side string) (string, error) {
 	if err == nil {
 		value, err = o.path.Get(whole)
 		if err != nil && jsontext.IsContainer(whole) && !errors.Is(err, jsontext.ErrMalformed) {
-			err = &condition.Absent{Err: fmt.Errorf("%w: %s", err, quote(whole))}
+			err = v.file.absent(o.path, fmt.Errorf("%w: %s", err, quote(whole)))
 		} else if err != nil {
 			err = fmt.Errorf("%w: %s", err, quote(whole))
 		}
@@ -146,6 +147,39 @@ func (v *verdict) side(c *workflow.Condition, side string) (string, error) {
 	return value, err
 }
 
+// absent returns the error for a field that is not there. To a comparison with the empty text, that is an
+// answer, so it takes a sign that the field can be there: a misspelt one is missing from every run.
+func (f *File) absent(path jsontext.Path, err error) error {
+	for _, segment := range path {
+		if key := segment.Key; key != "" && key != jsontext.LengthKey && !f.workflow.Bundle.Spells(key) && !f.expectsField(key) {
+			return fmt.Errorf("%w; neither the workflow nor any case has a field %q, so check its spelling, or add a case in which it is there", err, key)
+		}
+	}
+	return &condition.Absent{Err: err}
+}
+
+// expectsField reports whether any case gives a field, or needs it to be there.
+func (f *File) expectsField(key string) bool {
+	var texts []string
+	for _, c := range f.cases {
+		texts = append(texts, c.Replies.String())
+		for _, v := range c.Vars {
+			texts = append(texts, v.Value.String())
+		}
+		for _, stub := range c.Stubs {
+			texts = append(texts, stub.Value.Output.String())
+		}
+		for _, that := range c.Expect.That {
+			for _, comparison := range slices.Concat(that.Expr...) {
+				if !comparison.TestsPresence() || comparison.Op == condition.NotEqual {
+					texts = append(texts, comparison.Left)
+				}
+			}
+		}
+	}
+	return wording.HasWord(strings.Join(texts, "\n"), key)
+}
+
 // standsWithout reports whether the comparisons of a side would go the same way with any reply. That is
 // so if the made-up text was only passed along into whole, and they read other parts of it.
 func (v *verdict) standsWithout(c *workflow.Condition, side, whole, value string) bool {
@@ -154,10 +188,9 @@ func (v *verdict) standsWithout(c *workflow.Condition, side, whole, value string
 	}
 	known := v.madeUp.blank(value)
 	return known == value || !slices.ContainsFunc(slices.Concat(c.Expr...), func(comparison condition.Comparison) bool {
-		seeks := slices.Contains([]condition.Operator{condition.Contains, condition.ContainsCS, condition.ContainsCI}, comparison.Op)
 		if comparison.RightIsValue {
 			return comparison.Left == side || comparison.Right == side
 		}
-		return comparison.Left == side && !comparison.TestsPresence() && (!seeks || !comparison.Op.Holds(known, comparison.Right))
+		return comparison.Left == side && !comparison.TestsPresence() && (!seeks(comparison.Op) || !comparison.Op.Holds(known, comparison.Right))
 	})
 }

@@ -51,6 +51,7 @@ func (v *verdict) judge(unusedStubs []string) {
 		v.checkCondition(c)
 	}
 	if rightEnd {
+		v.checkFailures()
 		v.checkUnused(unusedStubs)
 	}
 	*v.r.List = v.r.List.Sorted()
@@ -169,6 +170,14 @@ func (v *verdict) given(name string) (texts []string) {
 	for _, e := range v.inputs {
 		if isStep && v.steps.means(name, e.Path) {
 			texts = append(texts, e.Text)
+		}
+	}
+	if isStep && len(texts) == 0 { // these steps give out what they are given
+		step := v.steps.matches(name)[0].node.Step
+		for _, e := range v.endings(name) {
+			if (step.Response != nil || step.Set != nil) && e.Status == event.Succeeded {
+				texts = append(texts, e.Output)
+			}
 		}
 	}
 	return texts
