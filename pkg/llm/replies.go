@@ -309,7 +309,7 @@ func depth(n *yaml.Node) int {
 func scripted(n *yaml.Node) (Message, error) {
 	switch {
 	case n.Tag == errorTag:
-		return Message{}, errors.New(cmp.Or(n.Value, "a scripted error"))
+		return Message{}, event.WithCode(event.ModelFailed, errors.New(cmp.Or(n.Value, "a scripted error")))
 	case n.Tag == toolsTag:
 		return Message{Role: Assistant, Calls: toolCalls(n)}, nil
 	case n.Kind == yaml.ScalarNode:

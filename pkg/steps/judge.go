@@ -23,7 +23,13 @@ func (st *Steps) Judge(ctx context.Context, s *executor.Scope, output string) (_
 	if st.Models.Mocked() {
 		q.Mock = passingVerdict(s, repeat)
 	}
-	return st.ask(ctx, s, repeat.EvaluateAgent.Text, q)
+	ask := func(st *Steps, ctx context.Context, s *executor.Scope) (string, error) {
+		return st.ask(ctx, s, repeat.EvaluateAgent.Text, q)
+	}
+	if st.Outbound.Offline { // a request of its tools fails a test, as that of any step does
+		return st.runOrSkip(ctx, s, kind{run: ask})
+	}
+	return ask(st, ctx, s)
 }
 
 func judgePrompt(step string, repeat *workflow.Repeat, output string) string {

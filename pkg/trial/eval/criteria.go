@@ -152,7 +152,7 @@ type attempt struct {
 	durationMS int64
 	ran        bool // to its end, so that its cost and time are those of a whole row
 	cached     bool
-	unanswered bool // it passed, though a call to a model failed
+	outage     string // see outcome.Pass.Outage
 }
 
 type answer struct {
@@ -167,10 +167,18 @@ func (a *attempt) wrong(format string, args ...any) {
 	}
 }
 
+// excuse makes an error of a wrong result that a handler or a loop gave without a model's reply.
+func (a *attempt) excuse() {
+	if a.grade == Wrong && a.outage != "" {
+		a.grade, a.answers, a.ran = Errored, nil, false
+		a.why = a.outage + "; the workflow went on without it, so evaluate again without --resume"
+	}
+}
+
 // score grades a row by all but the rubrics.
 func (s *scorer) score(row *batch.Result, v values) attempt {
 	p := v.pass
-	a := attempt{grade: Passed, output: p.Output, usage: p.Usage, durationMS: p.DurationMS, cached: p.Hits > 0}
+	a := attempt{grade: Passed, output: p.Output, usage: p.Usage, durationMS: p.DurationMS, cached: p.Hits > 0, outage: p.Outage()}
 	switch {
 	case !p.Ended():
 		a.grade, a.why = Unfinished, wording.Join(": ", "the row is "+string(row.Status), p.Error)
@@ -184,12 +192,6 @@ func (s *scorer) score(row *batch.Result, v values) attempt {
 		a.ran = true
 		s.compare(&a, row, v)
 		s.test(&a, v)
-	}
-	// A handler or a loop went on without a model's reply. If that gave a wrong result, it is no wrong answer.
-	if outage := p.Outage(); outage != "" && a.grade == Wrong {
-		a.grade, a.why, a.answers, a.ran = Errored, outage, nil, false
-	} else if outage != "" && a.grade == Passed {
-		a.unanswered = true
 	}
 	return a
 }

@@ -155,6 +155,7 @@ func (r *Report) newScore(t *trial, all []row) *Score {
 		var kept []attempt
 		for i, a := range attempts {
 			if all[i].labelled {
+				a.excuse()
 				kept = append(kept, a)
 			}
 		}
@@ -219,7 +220,7 @@ func (s *Score) measure() {
 	for _, attempts := range s.repeats {
 		for _, a := range attempts {
 			all.Add(a.usage)
-			if a.unanswered && a.grade == Passed {
+			if a.outage != "" && a.grade == Passed {
 				s.unanswered++
 			}
 			if a.ran {
