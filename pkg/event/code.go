@@ -16,6 +16,7 @@ const (
 	Verdict         Code = "verdict"          // StepFinished, RunFinished: a fail step said no; nothing broke
 	Unresolved      Code = "unresolved"       // StepFinished, RunFinished: a reference or a condition named a value that is not there
 	ModelFailed     Code = "model_failed"     // StepFinished, RunFinished: a call to a model gave no reply
+	UnusableReply   Code = "unusable_reply"   // StepFinished, RunFinished: a model replied, but not as asked, or not within its tokens
 	ValueLost       Code = "value_lost"       // Warning: it takes the place of an event whose large value is gone
 	UploadUnread    Code = "upload_unread"    // Warning: a step cannot read a file that a caller sent; the text is fit to show them
 	ServerStopped   Code = "server_stopped"   // RunFinished: the server that ran it was shut down

@@ -65,7 +65,11 @@ func (c *Client) completeBy(ctx context.Context, models []Model, req Request, re
 		}
 	}
 	c.noteHalt(err)
-	return Reply{}, 0, event.WithCode(event.ModelFailed, fmt.Errorf("%s%w", before, err))
+	code := event.ModelFailed
+	if f, ok := errors.AsType[*failure](err); ok && f.cut {
+		code = event.UnusableReply
+	}
+	return Reply{}, 0, event.WithCode(code, fmt.Errorf("%s%w", before, err))
 }
 
 // corrections is how often a model is asked again for a reply that is no answer.

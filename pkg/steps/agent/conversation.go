@@ -169,7 +169,7 @@ func (c *conversation) unusable(fault error, reply string) error {
 	if reply != "" {
 		err = fmt.Errorf("%w; the last began %.120q", err, c.rt.Host.Secrets.Masked(reply)) // a cut would hide a secret from later masking
 	}
-	return &Unusable{err, reply}
+	return event.WithCode(event.UnusableReply, &Unusable{err, reply})
 }
 
 // deadEnd returns an error if the conversation cannot go on from a reply.

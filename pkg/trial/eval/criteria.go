@@ -152,7 +152,9 @@ type attempt struct {
 	durationMS int64
 	ran        bool // to its end, so that its cost and time are those of a whole row
 	cached     bool
-	outage     string // see outcome.Pass.Outage
+	// ownFault is set for an error that tells of the variant's quality, as an outage does not.
+	ownFault bool
+	outage   string // see outcome.Pass.Outage
 }
 
 type answer struct {
@@ -171,7 +173,7 @@ func (a *attempt) wrong(format string, args ...any) {
 func (a *attempt) excuse() {
 	if a.grade == Wrong && a.outage != "" {
 		a.grade, a.answers, a.ran = Errored, nil, false
-		a.why = a.outage + "; the workflow went on without it, so evaluate again without --resume"
+		a.why = a.outage + "; the workflow went on without it, so only a new evaluation asks again, and not --resume"
 	}
 }
 
@@ -188,6 +190,7 @@ func (s *scorer) score(row *batch.Result, v values) attempt {
 		a.grade, a.why, a.ran = Wrong, p.Error, true
 	case p.Status == event.Failed:
 		a.grade, a.why = Errored, p.Error
+		a.ownFault = p.Code == event.UnusableReply || p.Code == event.Unresolved
 	default:
 		a.ran = true
 		s.compare(&a, row, v)

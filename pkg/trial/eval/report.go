@@ -79,7 +79,7 @@ type Score struct {
 	estimated  bool        // the times rest in part on the cache's
 }
 
-// Comparison is a paired test of two variants, on the rows where neither had an error.
+// Comparison is a paired test of two variants, on the rows where neither had what may be an outage.
 type Comparison struct {
 	First        string  `json:"first"`
 	Second       string  `json:"second"`
@@ -202,6 +202,11 @@ func (s *Score) tally(row int) (passed, wrong, errors int) {
 	return passed, wrong, errors
 }
 
+// unlucky reports whether a row had an error that may not be the variant's own fault.
+func (s *Score) unlucky(row int) bool {
+	return slices.ContainsFunc(s.repeats, func(attempts []attempt) bool { return attempts[row].grade == Errored && !attempts[row].ownFault })
+}
+
 func (s *Score) count() {
 	for row := 0; len(s.repeats) > 0 && row < len(s.repeats[0]); row++ {
 		passed, wrong, errors := s.tally(row)
@@ -258,9 +263,9 @@ func (r *Report) compare() {
 			}
 			c := Comparison{First: first.Name, Second: second.Name}
 			for row := range r.rows {
-				a, _, errorsA := first.tally(row)
-				b, _, errorsB := second.tally(row)
-				if errorsA+errorsB > 0 { // an outage says nothing of which is better
+				a, _, _ := first.tally(row)
+				b, _, _ := second.tally(row)
+				if first.unlucky(row) || second.unlucky(row) { // an outage says nothing of which is better
 					continue
 				}
 				c.Rows++

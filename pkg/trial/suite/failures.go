@@ -76,7 +76,8 @@ func (v *verdict) allRoundsFailed(loop string) bool {
 
 // meant reports whether the case brings a failure about or speaks of it, or the workflow means it.
 func (v *verdict) meant(e *event.Event) bool {
-	if e.Code == event.Verdict || e.Code == event.ModelFailed || stoodIn(v.steps.around(e.Path), e) && e.Code != event.Unresolved {
+	scripted := e.Code == event.ModelFailed || e.Code == event.UnusableReply
+	if scripted || e.Code == event.Verdict || stoodIn(v.steps.around(e.Path), e) && e.Code != event.Unresolved {
 		return true
 	}
 	if want := v.Expect.Error; want != "" && strings.Contains(e.Path+": "+e.Error, want) {
