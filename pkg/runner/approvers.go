@@ -23,6 +23,9 @@ func (run *Run) answer(ctx context.Context, q executor.Question) (*event.Decisio
 		}
 		return run.Approver(ctx, q)
 	}
+	if !decided && run.By == "" && run.mocked() && !run.Send { // a rehearsal publishes nothing, so it needs no one's word
+		return &event.Decision{Approved: true, By: event.ByFlag}, nil
+	}
 	// Decide has checked its own answer, unless an earlier release recorded the question without its terms.
 	name, err := run.Signer(q)
 	if err != nil {
