@@ -88,7 +88,7 @@ func (r *Run) counts() (counts map[event.Status]int, total int) {
 	// A row that has not started has no events, and one that is skipped has left the input.
 	counts[event.Pending] += max(r.State.Progress.Total-total+counts[event.Skipped], 0)
 	// A resume that has not ended has yet to check some of the earlier results. `runs` leaves those out too.
-	if p := r.Summary.Progress; p != nil && r.State.Finished == nil && counts[event.Succeeded]+counts[event.Failed] > p.Done {
+	if p := r.Progress; p != nil && r.State.Finished == nil && counts[event.Succeeded]+counts[event.Failed] > p.Done {
 		counts[event.Pending] += counts[event.Succeeded] + counts[event.Failed] - p.Done
 		counts[event.Succeeded], counts[event.Failed] = p.Done-p.Failed, p.Failed
 	}

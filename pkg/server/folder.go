@@ -33,7 +33,7 @@ const (
 	// awaited names, for each run whose reply a chat has yet to copy, that chat.
 	awaited  = "awaited"
 	visitors = "visitors" // the chats of each browser
-	signIns  = "signins"  // an empty file for each session that has not been ended
+	signIns  = "sign-ins" // an empty file for each session that has not been ended
 	counts   = "counts"   // what visitors have used today
 )
 

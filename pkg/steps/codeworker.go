@@ -89,7 +89,7 @@ func checkOutputVariables(s *executor.Scope, call remote.Call) error {
 			continue
 		}
 		dir, set := s.Var(name)
-		if set && !remote.IsWithin(filepath.Clean(dir), call.OutputDir) && !(call.LinkOutput && inOutput(dir)) {
+		if set && !remote.IsWithin(filepath.Clean(dir), call.OutputDir) && (!call.LinkOutput || !inOutput(dir)) {
 			return &executor.Permanent{Err: fmt.Errorf("the variable %s is set to %q, and only the built-in output_dir comes back from a worker; "+
 				"remove the variable or, for a shared disk, give it another name", name, dir)}
 		}
