@@ -3,6 +3,7 @@ package parser
 import (
 	"reflect"
 	"regexp"
+	"strings"
 
 	"gopkg.in/yaml.v3"
 
@@ -39,7 +40,8 @@ func ParseTest(src *diag.Source) (*testfile.File, diag.List) {
 func IsTest(path, text string) bool {
 	beside := testfile.WorkflowOf(path)
 	hasKey := func(name string) bool {
-		return regexp.MustCompile(`(?m)(^|[{,]\s*)"?` + name + `"?:`).MatchString(text)
+		// The plain search comes first, as the pattern is slow on a large workflow.
+		return strings.Contains(text, name) && regexp.MustCompile(`(?m)(^|[{,]\s*)"?`+name+`"?:`).MatchString(text)
 	}
 	if beside == "" && !hasKey("cases") {
 		return false
