@@ -30,8 +30,8 @@ func workers(b *bench) error {
 		{"200 rows of `true`, one at a time", "true", 200, 1, 0},
 		{"200 rows of `true`, one at a time", "true", 200, 1, 1},
 		{"500 rows of `true`, 32 at a time", "true", 500, 32, 4},
-		{"128 rows of `sleep 1`", "sleep 1", 128, 64, 1},
-		{"128 rows of `sleep 1`", "sleep 1", 128, 64, 4},
+		{"320 rows of `sleep 1`", "sleep 1", 320, 64, 1},
+		{"320 rows of `sleep 1`", "sleep 1", 320, 64, 4},
 	} {
 		label := fmt.Sprint("bench-", i)
 		flow := fmt.Sprintf("variables: {n: }\nworkflow: [{step: s, runs_on: %s, code: {language: bash, script: '%s {{var:n}}'}}]\n", label, w.script+"; :")

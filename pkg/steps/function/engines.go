@@ -101,6 +101,7 @@ func (p *Engines) sweep() {
 // engine is braidrun's end of a child process that runs functions.
 type engine struct {
 	cmd    *exec.Cmd
+	pipes  [2]*os.File
 	to     *gob.Encoder
 	from   *gob.Decoder
 	stderr firstWords
@@ -120,16 +121,23 @@ func startEngine() (*engine, error) {
 			cmd.Env = append(cmd.Env, name+"="+value)
 		}
 	}
-	stdin, err := cmd.StdinPipe()
+	stdin, tasks, err := proc.AnswerPipe()
 	if err != nil {
 		return nil, err
 	}
-	stdout, err := cmd.StdoutPipe()
+	defer stdin.Close()
+	reports, stdout, err := proc.AnswerPipe()
 	if err != nil {
-		return nil, errors.Join(err, stdin.Close())
+		return nil, errors.Join(err, tasks.Close())
 	}
-	e.to, e.from = gob.NewEncoder(stdin), gob.NewDecoder(bufio.NewReader(stdout))
-	return e, cmd.Start()
+	defer stdout.Close()
+	cmd.Stdin, cmd.Stdout = stdin, stdout
+	if err := cmd.Start(); err != nil {
+		return nil, errors.Join(err, tasks.Close(), reports.Close())
+	}
+	e.pipes = [...]*os.File{tasks, reports}
+	e.to, e.from = gob.NewEncoder(tasks), gob.NewDecoder(bufio.NewReader(proc.Eager(reports)))
+	return e, nil
 }
 
 func (e *engine) kill() { _ = e.cmd.Process.Kill() } // it may have ended already
@@ -137,6 +145,9 @@ func (e *engine) kill() { _ = e.cmd.Process.Kill() } // it may have ended alread
 // stop returns how the process ended.
 func (e *engine) stop() error {
 	e.kill()
+	for _, pipe := range e.pipes {
+		_ = pipe.Close() // nothing more is wanted from it
+	}
 	return e.cmd.Wait()
 }
 

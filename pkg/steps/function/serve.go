@@ -14,6 +14,7 @@ import (
 	"github.com/dop251/goja"
 
 	"braidrun/pkg/internal/limit"
+	"braidrun/pkg/internal/proc"
 )
 
 // EngineFlag, as a program's one argument, asks it to be an engine. Any program that calls
@@ -36,7 +37,7 @@ func ServeIfAsked() {
 		return
 	}
 	debug.SetMaxStack(maxStack)
-	s := &server{to: gob.NewEncoder(os.Stdout), from: gob.NewDecoder(bufio.NewReader(os.Stdin)), woken: make(chan struct{}, 1)}
+	s := &server{to: gob.NewEncoder(os.Stdout), from: gob.NewDecoder(bufio.NewReader(proc.Eager(os.Stdin))), woken: make(chan struct{}, 1)}
 	go s.watch()
 	for {
 		var t task
