@@ -70,6 +70,9 @@ func Outline(path string) (outline string) {
 	return outline
 }
 
+// IsItem reports whether path is that of an item, a round or a batch's row.
+func IsItem(path string) bool { return path != "" && path[len(Parent(path))] == '[' }
+
 // Within reports whether path is root or lies below it.
 func Within(path, root string) bool {
 	rest, ok := strings.CutPrefix(path, root)

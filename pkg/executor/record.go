@@ -68,7 +68,7 @@ func (r *Record) Apply(e *event.Event) error {
 	r.seq++
 	if r.steps == nil {
 		r.steps, r.calls, r.gates, r.forgotten = map[string]*finished{}, map[callKey]call{}, map[string]gate{}, map[string]int64{}
-		r.items, r.reopened = map[callKey]*finished{}, map[string]int64{}
+		r.items, r.reopened, r.away = map[callKey]*finished{}, map[string]int64{}, map[string]away{}
 	}
 	r.noteAway(e)
 	switch e.Type {

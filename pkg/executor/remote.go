@@ -27,8 +27,6 @@ func FollowAttempts(e *event.Event) (opens, closes bool) {
 // noteAway is called with the record locked.
 func (r *Record) noteAway(e *event.Event) {
 	switch opens, closes := FollowAttempts(e); {
-	case opens && r.away == nil:
-		r.away = map[string]away{e.Path: {r.seq, e.Name, e.Hash}}
 	case opens:
 		r.away[e.Path] = away{r.seq, e.Name, e.Hash}
 	case closes:

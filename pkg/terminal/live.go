@@ -130,7 +130,7 @@ func (v *View) activeRows(parent *activity, depth, room int, now time.Time) (row
 	for i, at := 0, parent.children.Front(); i < shown; i, at = i+1, at.Next() {
 		a := at.Value.(*activity)
 		// An item with one step running takes one row, not two.
-		for isItem(a.path) && a.children.Len() == 1 && a.meter.Total == 0 {
+		for event.IsItem(a.path) && a.children.Len() == 1 && a.meter.Total == 0 {
 			a = a.children.Front().Value.(*activity)
 		}
 		nested := v.activeRows(a, depth+1, (spare+shown-i-1)/(shown-i), now)

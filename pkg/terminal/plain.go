@@ -84,7 +84,7 @@ func (v *View) costSoFar(path string) string {
 // repeated reports whether a path is an item, or lies inside one.
 func repeated(path string) bool {
 	for ; path != ""; path = event.Parent(path) {
-		if isItem(path) {
+		if event.IsItem(path) {
 			return true
 		}
 	}

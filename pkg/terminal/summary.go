@@ -221,7 +221,7 @@ func (v *View) sayHowToGoOn() {
 	if more := len(gates) - listedFailures; more > 0 {
 		v.println(fmt.Sprintf("more steps need approval; %s lists them", cmp.Or(v.command("show"), "--events")))
 	}
-	if v.state.Run.Batch && len(gates) > 1 && !isItem(gates[0].Path) {
+	if v.state.Run.Batch && len(gates) > 1 && !event.IsItem(gates[0].Path) {
 		path := gates[0].Path
 		v.offer("approve in every row", v.command("resume", "--approve", path[len(event.Parent(path))+1:]))
 	}

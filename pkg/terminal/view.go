@@ -146,7 +146,7 @@ func (v *View) finish(e *event.Event) {
 		log, label = a.log, a.item()
 		v.running.remove(a)
 	}
-	if e.Reused && isItem(e.Path) {
+	if e.Reused && event.IsItem(e.Path) {
 		v.running.find(event.Parent(e.Path)).meter.reused++
 	}
 	if e.Status != event.Held {
@@ -216,11 +216,6 @@ func (v *View) closeGate(path string) {
 
 func waitingFor(what string) string {
 	return wording.Join(": ", "waiting", what)
-}
-
-func isItem(path string) bool {
-	parent := event.Parent(path)
-	return len(path) > len(parent) && path[len(parent)] == '['
 }
 
 // println queues a line whose users' text is already clean.

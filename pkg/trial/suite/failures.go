@@ -59,7 +59,7 @@ func (v *verdict) whyUnexpected(e *event.Event) string {
 func (v *verdict) loopGoingOn(path string) string {
 	for ; path != ""; path = event.Parent(path) {
 		loop := event.Parent(path)
-		if n := v.steps.around(loop); isItem(path) && n.Step.Loop != nil && n.Step.Loop.ContinueOnError && v.finished[loop] != nil {
+		if n := v.steps.around(loop); event.IsItem(path) && n.Step.Loop != nil && n.Step.Loop.ContinueOnError && v.finished[loop] != nil {
 			return loop
 		}
 	}

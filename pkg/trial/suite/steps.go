@@ -68,7 +68,7 @@ func wellFormed(path string) bool {
 	for ; path != ""; path = event.Parent(path) {
 		list := event.Parent(path)
 		index, _ := strconv.Atoi(strings.Trim(path[len(list):], "[]"))
-		if isItem(path) && (list == "" || path != event.Item(list, index)) {
+		if event.IsItem(path) && (list == "" || path != event.Item(list, index)) {
 			return false
 		}
 	}
@@ -109,14 +109,12 @@ func (x *stepIndex) means(word, path string) bool {
 		return true
 	}
 	for ; !event.Names(word, path); path = event.Parent(path) {
-		if !isItem(path) {
+		if !event.IsItem(path) {
 			return false
 		}
 	}
 	return true
 }
-
-func isItem(path string) bool { return path != "" && path[len(event.Parent(path))] == '[' }
 
 // around returns the step that a path lies in, which may be that of an item or a turn.
 func (x *stepIndex) around(path string) *plan.Node {

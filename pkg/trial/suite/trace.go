@@ -43,9 +43,9 @@ func (t *trace) apply(e *event.Event) error {
 
 // endings returns how the step that a word means ended, each time that it was reached, by path.
 func (t *trace) endings(word string) (found []*event.Event) {
-	wantsItem := t.steps.picksItem(word) && isItem(word)
+	wantsItem := t.steps.picksItem(word) && event.IsItem(word)
 	for path, e := range t.finished {
-		if isItem(path) == wantsItem && t.steps.means(word, path) {
+		if event.IsItem(path) == wantsItem && t.steps.means(word, path) {
 			found = append(found, e)
 		}
 	}
